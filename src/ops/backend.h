@@ -1,0 +1,53 @@
+// What the operators need from a device.
+#pragma once
+
+#include <strew/context.h>
+
+#include <memory>
+#include <optional>
+
+#include "core/problem.h"
+
+namespace strew::ops {
+
+/// The first coordinate that is out of bounds: the lowest in Problem::sources, else in targets.
+struct BadIndex {
+  bool in_sources;
+  std::int64_t entry;
+  int axis;                        ///< Which coordinate of the entry's tuple.
+  std::array<std::byte, 8> value;  ///< As stored.
+};
+
+class Backend {
+ public:
+  /// Plans the problem, obtains its scratch and runs it, honouring `plan` and `plan_only` of the
+  /// context. If it returns a bad index, only a fresh output has been written. Any of the sizes may
+  /// be zero.
+  virtual std::optional<BadIndex> run(const Problem& problem, const Context& context) = 0;
+
+  /// The largest of the `count` one-coordinate indices, or -1 if that is larger.
+  virtual std::int64_t largest_index(const IndexArray& indices, std::int64_t count, Device device,
+                                     const Context& context) = 0;
+
+  /// Memory for a result. `zeroed` is asked of the CPU only.
+  virtual std::shared_ptr<void> allocate(std::size_t bytes, bool zeroed, Device device,
+                                         const Context& context) = 0;
+
+  /// Scratch from the context's source, or else the back end's own, until the pointer is dropped.
+  virtual std::shared_ptr<void> borrow_scratch(std::size_t bytes, Device device,
+                                               const Context& context) = 0;
+
+ protected:
+  ~Backend() = default;
+};
+
+Backend& cpu_backend();
+
+/// Throws DeviceError in a build without CUDA.
+Backend& cuda_backend();
+
+inline Backend& backend_for(Device device) {
+  return device.type == DeviceType::kCpu ? cpu_backend() : cuda_backend();
+}
+
+}  // namespace strew::ops
