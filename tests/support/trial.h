@@ -1,0 +1,47 @@
+// Holds the library to the reference.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "support/array.h"
+#include "support/call.h"
+
+namespace strew::test {
+
+/// A copy of all the memory behind a call's arrays.
+class Snapshot {
+ public:
+  explicit Snapshot(const Call& call);
+
+  /// Whether every byte is as it was, those between the elements too.
+  bool is_intact() const;
+
+ private:
+  std::vector<Array> arrays_;
+  std::vector<Bytes> blocks_;
+};
+
+/// A valid call and its right answer, to be run any number of times.
+class Trial {
+ public:
+  explicit Trial(Call call);
+
+  const Call& call() const { return call_; }
+
+  /// What is wrong with the call that just gave `result`: its bits, or a write outside `out`.
+  /// Empty if nothing. Puts `out` back as it was. For a call that ran on copies of the arrays,
+  /// first copy each storage() back, and pass `out` or a CPU copy of the result.
+  std::string judge(const ConstView& result) const;
+
+  /// Calls the library and judges the result.
+  std::string run(const Context& context) const { return judge(invoke(call_, context)); }
+
+ private:
+  Call call_;
+  Array expected_;
+  Snapshot before_;
+  Bytes out_before_;
+};
+
+}  // namespace strew::test
