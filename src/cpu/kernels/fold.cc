@@ -1,0 +1,178 @@
+// FoldJob: a segment's accumulators stay in registers while its source rows go by.
+
+#include <algorithm>
+#include <array>
+
+#include "cpu/kernels/lanes.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace strew::cpu {
+namespace {
+
+#define STREW_UNROLLED _Pragma("GCC unroll 8")
+
+/// Accumulators for kHalf to 2 * kHalf neighbouring columns, in two halves that overlap as far as
+/// they must. A column in both halves gets the same result twice, so no width needs a mask or a
+/// scalar tail.
+template <class Rule, int kHalf>
+class Strip {
+  static constexpr int kLanes = std::min(kHalf, kMaxLanes<Rule>);
+  static constexpr int kVectors = 2 * kHalf / kLanes;
+  using L = Lanes<Rule, kLanes>;
+  using In = typename Rule::In;
+  using Acc = typename Rule::Acc;
+
+ public:
+  HWY_INLINE explicit Strip(std::int64_t width) : second_half_(width - kHalf) {}
+
+  HWY_INLINE void fill(Acc value) {
+    STREW_UNROLLED for (int i = 0; i < kVectors; ++i) lanes_[i] = L::all(value);
+  }
+
+  template <class T>
+  HWY_INLINE void load(const std::byte* row) {
+    STREW_UNROLLED for (int i = 0; i < kVectors; ++i) {
+      lanes_[i] = L::template load<T>(row + offset<T>(i));
+    }
+  }
+
+  template <class T>
+  HWY_INLINE void store(std::byte* row) const {
+    STREW_UNROLLED for (int i = 0; i < kVectors; ++i) {
+      L::template store<T>(lanes_[i], row + offset<T>(i));
+    }
+  }
+
+  HWY_INLINE void combine(const std::byte* row, const void* weights, std::int64_t entry) {
+    STREW_UNROLLED for (int i = 0; i < kVectors; ++i) {
+      auto value = L::template load<In>(row + offset<In>(i));
+      if constexpr (Rule::kReduction == Reduction::kWeightedAdd) {
+        value = L::multiply(value, L::all(static_cast<const Acc*>(weights)[entry]));
+      }
+      lanes_[i] = L::combine(lanes_[i], value);
+    }
+  }
+
+  /// Puts the total of the earlier runs in front of this run.
+  HWY_INLINE void join(const Strip& earlier) {
+    STREW_UNROLLED for (int i = 0; i < kVectors; ++i) {
+      lanes_[i] = L::join(earlier.lanes_[i], lanes_[i]);
+    }
+  }
+
+  HWY_INLINE void divide(Acc divisor) {
+    STREW_UNROLLED for (int i = 0; i < kVectors; ++i) {
+      lanes_[i] = L::divide(lanes_[i], L::all(divisor));
+    }
+    if (divisor == 0) fill(0);
+  }
+
+ private:
+  template <class T>
+  HWY_INLINE std::int64_t offset(int vector) const {
+    const std::int64_t column = vector * kLanes;
+    return (column < kHalf ? column : column - kHalf + second_half_) * std::int64_t{sizeof(T)};
+  }
+
+  std::int64_t second_half_;
+  typename L::V lanes_[kVectors];  // NOLINT(modernize-avoid-c-arrays)
+};
+
+/// Folds the `width` columns from `column` on, of one segment.
+template <class Rule, int kHalf>
+HWY_INLINE void fold_strip(const FoldJob& job, std::int64_t segment, std::int64_t column,
+                           std::int64_t width, std::int64_t source_prefetch_end) {
+  using In = typename Rule::In;
+  using Out = typename Rule::Out;
+  using Partial = typename Rule::Partial;
+  constexpr std::int64_t kIn = sizeof(In);
+  constexpr std::int64_t kOut = sizeof(Out);
+  constexpr std::int64_t kPartial = sizeof(Partial);
+  constexpr bool kPartialDiffers = !std::same_as<Partial, Out>;
+  constexpr bool kRuns = kFoldOf<Rule>.folds_in_runs();
+
+  Strip<Rule, kHalf> strip(width);
+  if (job.origin < Origin::kOutRow) {
+    strip.fill(job.origin == Origin::kZero ? 0 : Rule::identity());
+  } else if (kPartialDiffers && job.origin == Origin::kPartialRow) {
+    strip.template load<Partial>(job.start[segment] + column * kPartial);
+  } else {
+    if (segment < prefetch_end(job.start, job.segments)) {
+      prefetch_span<2 * kHalf * kOut>(job.start[segment + job.start.prefetch] + column * kOut,
+                                      width * kOut);
+    }
+    strip.template load<Out>(job.start[segment] + column * kOut);
+  }
+
+  const Rows source = {job.source.rows.base + column * kIn, job.source.rows.stride};
+  const std::int64_t end = job.starts[segment + 1];
+  std::int64_t entry = job.starts[segment];
+  Strip<Rule, kHalf> earlier_runs = strip;
+  for (bool is_first_run = true;; is_first_run = false) {
+    const std::int64_t run_end = kRuns ? std::min(end, entry + kRunLength) : end;
+    for (; entry < run_end; ++entry) {
+      if (entry < source_prefetch_end) {
+        prefetch_span<2 * kHalf * kIn>(source[job.source.ids[entry + job.source.prefetch]],
+                                       width * kIn);
+      }
+      strip.combine(source[job.source.ids[entry]], job.weights, entry);
+    }
+    if (!is_first_run) strip.join(earlier_runs);
+    if (!kRuns || entry == end) break;
+    earlier_runs = strip;
+    strip.fill(Rule::identity());
+  }
+
+  if constexpr (std::floating_point<typename Rule::Acc> &&
+                Rule::kReduction != Reduction::kSub && Rule::kReduction != Reduction::kMul) {
+    if (job.divisors) strip.divide(static_cast<const typename Rule::Acc*>(job.divisors)[segment]);
+  }
+  if (kPartialDiffers && job.writes_partials) {
+    strip.template store<Partial>(job.out[segment] + column * kPartial);
+  } else {
+    strip.template store<Out>(job.out[segment] + column * kOut);
+  }
+}
+
+/// Eight vectors hide the latency of an add, and leave registers to spare on every target.
+template <class Rule>
+constexpr int kWidestHalf = 4 * kMaxLanes<Rule>;
+
+template <class Rule, int kHalf = kWidestHalf<Rule>>
+HWY_NOINLINE void fold_rows(const FoldJob& shared_job) {
+  if constexpr (kHalf > 1) {
+    if (shared_job.columns <= kHalf) return fold_rows<Rule, kHalf / 2>(shared_job);
+  }
+  // The compiler must assume that a store to a row changes the caller's job, but not a copy.
+  const FoldJob job = shared_job;
+  const std::int64_t source_prefetch_end = prefetch_end(job.source, job.starts[job.segments]);
+  for (std::int64_t segment = 0; segment < job.segments; ++segment) {
+    std::int64_t column = 0;
+    do {
+      std::int64_t width = job.columns - column;
+      // The last strip must not be left with less than a half.
+      if (kHalf == kWidestHalf<Rule> && width > 2 * kHalf) {
+        width = width < 3 * kHalf ? kHalf : 2 * kHalf;
+      }
+      fold_strip<Rule, kHalf>(job, segment, column, width, source_prefetch_end);
+      column += width;
+    } while (kHalf == kWidestHalf<Rule> && column < job.columns);
+  }
+}
+
+}  // namespace
+}  // namespace strew::cpu
+HWY_AFTER_NAMESPACE();
+
+namespace strew::cpu {
+
+template <>
+FoldRows Target<kThisIsa>::fold(Fold fold) {
+  FoldRows kernel = nullptr;
+  visit_rule<Reduction::kAdd, Reduction::kSub, Reduction::kMul, Reduction::kMax, Reduction::kMin,
+             Reduction::kWeightedAdd, Reduction::kAddAsInt64, Reduction::kAddAsDouble>(
+      fold, [&]<class Rule>(Rule) { kernel = &fold_rows<Rule>; });
+  return kernel;
+}
+
+}  // namespace strew::cpu

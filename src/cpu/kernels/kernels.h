@@ -1,0 +1,112 @@
+// The vector kernels. They see 32-bit row numbers and evenly spaced rows; index types, depths and
+// other layouts are gone before one is chosen.
+#pragma once
+
+#include <strew/context.h>
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/index_array.h"
+#include "core/reduction.h"
+
+namespace strew::cpu {
+
+/// Stands for the row of an entry that is out of bounds.
+template <class Id>
+inline constexpr Id kDropped = ~Id{0};
+
+/// Kernels that compress a list may write this many values past the end of what they keep.
+inline constexpr int kListPadding = 16;
+
+struct Rows {
+  std::byte* base = nullptr;
+  std::int64_t stride = 0;
+
+  std::byte* operator[](std::int64_t row) const { return base + row * stride; }
+};
+
+/// Rows that a list names, one per segment or entry.
+struct ListedRows {
+  Rows rows;
+  const std::uint32_t* ids = nullptr;
+  /// How far down the list to prefetch; 0 for not at all.
+  int prefetch = 0;
+
+  std::byte* operator[](std::int64_t position) const { return rows[ids[position]]; }
+};
+
+/// What a fold's accumulators start from.
+enum class Origin : std::uint8_t { kZero, kIdentity, kOutRow, kPartialRow };
+
+/// Folds each segment's source rows in registers, by the run rule, and writes one row for it.
+/// Columns are dense. A segment has at most kRunLength^2 entries, and may be empty.
+struct FoldJob {
+  std::int64_t segments = 0;
+  const std::uint32_t* starts = nullptr;  ///< segments + 1 positions in the source list.
+  std::int64_t columns = 0;
+  ListedRows source;
+  const void* weights = nullptr;  ///< For kWeightedAdd: an accumulator per listed source row.
+  Origin origin = Origin::kZero;
+  ListedRows start;  ///< For an origin that is a row. It may be `out`.
+  ListedRows out;
+  bool writes_partials = false;    ///< `out` has Fold::partial_dtype() instead of out_dtype().
+  const void* divisors = nullptr;  ///< If set, an accumulator per segment; 0 gives 0.
+};
+
+/// Folds source rows into a table of Fold::partial_dtype(), one entry after another.
+struct ApplyJob {
+  std::int64_t entries = 0;
+  std::int64_t columns = 0;
+  ListedRows table;
+  ListedRows source;
+  std::int64_t table_step = 0;  ///< Bytes from one column to the next.
+  std::int64_t source_step = 0;
+  /// If set, a count per table row. The kernel stops after an entry that wraps its count to 0,
+  /// which is the last of a run.
+  std::uint8_t* run_counts = nullptr;
+};
+
+using FoldRows = void (*)(const FoldJob&);
+/// Returns the number of entries that it applied.
+using ApplyRows = std::int64_t (*)(const ApplyJob&);
+
+struct IdKernels {
+  /// Writes the rows of `count` entries, kDropped for one that is out of bounds. Returns whether
+  /// all were in bounds.
+  bool (*resolve)(const IndexArray& indices, std::int64_t first, std::int64_t count,
+                  std::uint32_t* rows);
+
+  /// The largest of `count` one-coordinate indices, or -1 if that is larger.
+  std::int64_t (*largest)(const IndexArray& indices, std::int64_t first, std::int64_t count);
+
+  /// Keeps the pairs whose row is in `wanted`, and returns their number. It may work in place.
+  std::int64_t (*select)(const std::uint32_t* rows, const std::uint32_t* sources,
+                         std::int64_t count, Range wanted, std::uint32_t* kept_rows,
+                         std::uint32_t* kept_sources);
+
+  /// Lists each stretch of equal rows among count >= 1, and where it starts. Returns their number,
+  /// or 0 if the rows ever decrease.
+  std::int64_t (*find_segments)(const std::uint32_t* rows, std::int64_t count,
+                                std::uint32_t* segment_rows, std::uint32_t* starts);
+};
+
+/// The kernels of one instruction set.
+struct Kernels {
+  FoldRows (*fold)(Fold);    ///< For all but kUpdate.
+  ApplyRows (*apply)(Fold);  ///< For all but kWeightedAdd.
+  const IdKernels* ids;
+};
+
+/// The kernels of the widest instruction set that the CPU, STREW_ISA and `cap` allow.
+const Kernels& kernels_for(std::optional<Isa> cap);
+
+// Each kernel file is compiled once per instruction set, and defines its part for that one.
+template <Isa kIsa>
+struct Target {
+  static FoldRows fold(Fold fold);
+  static ApplyRows apply(Fold fold);
+  static const IdKernels ids;
+};
+
+}  // namespace strew::cpu
