@@ -134,6 +134,14 @@ void Array::assign(std::span<const std::byte> packed) const {
   });
 }
 
+Array float32s(const std::vector<double>& values) { return Array::of(DType::kFloat32, values); }
+
+Array int64s(const std::vector<double>& values) { return Array::of(DType::kInt64, values); }
+
+Array index_column(const std::vector<double>& values) {
+  return Array::of(DType::kInt64, {std::ssize(values), 1}, values);
+}
+
 Bytes pack(const ConstView& view) {
   Bytes packed(view.size() * item_size(view.dtype()));
   std::byte* next = packed.data();

@@ -64,6 +64,11 @@ class Array : public View {
   std::shared_ptr<Bytes> storage_;
 };
 
+/// Short ways to write a literal: one axis of values, or int64 index tuples of depth 1.
+Array float32s(const std::vector<double>& values);
+Array int64s(const std::vector<double>& values);
+Array index_column(const std::vector<double>& values);
+
 /// The elements in row-major order.
 Bytes pack(const ConstView& view);
 

@@ -51,6 +51,14 @@ std::vector<Array> Call::arrays() const {
   return present;
 }
 
+Call scatter_call(Operator op, const Array& data, const Array& indices, const Array& updates) {
+  return {.op = op, .data = data, .indices = indices, .updates = updates, .shape = data.shape()};
+}
+
+Call segment_call(Operator op, const Array& data, const Array& indices, const Array& segment_ids) {
+  return {.op = op, .data = data, .indices = indices, .segment_ids = segment_ids};
+}
+
 std::string to_string(const Call& call) {
   std::string text(name(call.op));
   for (const Argument& argument : kArguments) {

@@ -63,6 +63,10 @@ struct Call {
   std::vector<Array> arrays() const;
 };
 
+/// Calls with default options.
+Call scatter_call(Operator op, const Array& data, const Array& indices, const Array& updates);
+Call segment_call(Operator op, const Array& data, const Array& indices, const Array& segment_ids);
+
 /// The dtype, shape and strides of each array, a line each.
 std::string to_string(const Call& call);
 

@@ -158,8 +158,9 @@ Array scatter(const Call& call) {
   if (columns == 0) return result;
 
   View update_rows = *call.updates;
-  if (update_rows.rank() == 0)
+  if (update_rows.rank() == 0) {
     update_rows = {update_rows.data(), dtype, {entries, columns}, {0, 0}};
+  }
   const Table updates(update_rows, columns);
   Table out(result, columns);
   const auto rows =

@@ -21,9 +21,11 @@ bool Snapshot::is_intact() const {
   return true;
 }
 
-Trial::Trial(Call call)
+Trial::Trial(const Call& call) : Trial(call, reference(call)) {}
+
+Trial::Trial(Call call, Array expected)
     : call_(std::move(call)),
-      expected_(reference(call_)),
+      expected_(std::move(expected)),
       before_(call_),
       out_before_(call_.out ? pack(*call_.out) : Bytes{}) {}
 

@@ -25,7 +25,9 @@ class Snapshot {
 /// A valid call and its right answer, to be run any number of times.
 class Trial {
  public:
-  explicit Trial(Call call);
+  /// With the reference's answer.
+  explicit Trial(const Call& call);
+  Trial(Call call, Array expected);
 
   const Call& call() const { return call_; }
 
