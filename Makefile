@@ -1,0 +1,94 @@
+# Everyday commands, after scripts/setup.sh. `make` lists them; docs/development.md says more.
+
+BUILD ?= build
+VENV ?= .venv
+PYTHON ?= python3
+JOBS ?= $(shell nproc)
+CUDA ?= $(if $(shell command -v nvcc),ON,OFF)
+CMAKE_ARGS ?=
+
+# Without a GPU to run them, the CUDA kernels would only make these wait.
+ifeq ($(shell nvidia-smi --list-gpus 2>/dev/null | grep ^GPU),)
+demo bench sweep: CUDA = OFF
+endif
+
+BIN := $(abspath $(VENV))/bin
+WITH_STREW := PYTHONPATH=$(abspath $(BUILD))/release/python
+CTEST := ctest --parallel $(JOBS) --output-on-failure --no-tests=error --progress
+CXX_FILES = $(shell find bench examples include python src tests \
+  -name '*.cc' -o -name '*.h' -o -name '*.cu' -o -name '*.cuh')
+
+# $(call configure,FOLDER,OPTIONS) and $(call compile,FOLDER,OPTIONS), in $(BUILD)/FOLDER.
+configure = cmake -S . -B $(BUILD)/$1 -G Ninja --log-level=WARNING $2 $(CMAKE_ARGS)
+compile = $(call configure,$1,$2) && cmake --build $(BUILD)/$1 --parallel $(JOBS)
+# $(call parts,TESTS,BENCH): the library and the Python package, and each of these if ON.
+parts = -DSTREW_CUDA=$(CUDA) -DSTREW_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(BIN)/python \
+  -DSTREW_BUILD_TESTS=$1 -DSTREW_BUILD_BENCH=$2
+
+.PHONY: help demo build test test-full sanitize lint format bench sweep gpu-stage gpu-check clean
+.NOTPARALLEL:
+
+help:
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile
+
+demo: deps-build ## Aggregate over a graph, beside NumPy [EDGES=file]
+	$(call compile,release,$(call parts,OFF,OFF))
+	$(WITH_STREW) $(BIN)/python examples/demo.py $(if $(EDGES),"$(EDGES)")
+
+build: deps-build ## Build the library, the Python package, the tests and the benchmarks
+	$(call compile,release,$(call parts,ON,ON))
+
+test: build deps-test ## Run the C++ and Python tests
+	$(CTEST) --test-dir $(BUILD)/release
+	$(WITH_STREW) $(BIN)/python -m pytest
+
+test-full: export STREW_TEST_FULL = 1
+test-full: test ## The same, with each test's whole matrix
+
+sanitize: ## Run the C++ tests under AddressSanitizer and UBSan
+	$(call compile,sanitize,-DSTREW_SANITIZE=ON -DSTREW_BUILD_TESTS=ON -DSTREW_CUDA=OFF)
+	$(CTEST) --test-dir $(BUILD)/sanitize
+
+# The kernels have one source for all instruction sets, so clang-tidy reads it for one.
+lint: deps-build deps-lint ## Run clang-format, ruff, mypy and clang-tidy
+	@echo clang-format; clang-format --dry-run --Werror $(CXX_FILES)
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	$(call configure,lint,$(call parts,ON,ON) -DSTREW_ISAS=baseline -DCMAKE_EXPORT_COMPILE_COMMANDS=ON)
+	run-clang-tidy -p $(BUILD)/lint -j $(JOBS) -quiet '\.(cc|cxx)$$'
+
+format: deps-lint ## Format all code in place
+	@echo clang-format; clang-format -i $(CXX_FILES)
+	$(BIN)/ruff check --select I --fix
+	$(BIN)/ruff format
+
+bench: deps-build deps-peers deps-bench ## Time the workloads [WORKLOAD=name] [PEER=name] [ARGS=...]
+	$(call compile,release,$(call parts,OFF,ON))
+	$(WITH_STREW) $(BIN)/python -m bench workloads \
+	  $(addprefix --workload ,$(WORKLOAD)) $(addprefix --peer ,$(PEER)) $(ARGS)
+
+sweep: deps-build deps-peers deps-bench ## Time the planner on generated cases [PEER=name] [ARGS=...]
+	$(call compile,release,$(call parts,OFF,ON))
+	$(WITH_STREW) $(BIN)/python -m bench sweep $(addprefix --peer ,$(PEER)) $(ARGS)
+
+gpu-stage: ## Gather what gpu-check needs on a host with no network
+	scripts/gpu-stage.sh
+
+gpu-check: ## Build, test and benchmark on a GPU
+	scripts/gpu-check.sh
+
+clean: ## Remove all builds, but keep the virtual environment
+	rm -rf $(BUILD)
+
+# deps-NAME installs that dependency group of pyproject.toml, once for each change of the file.
+deps-%: $(VENV)/installed-% ;
+.PRECIOUS: $(VENV)/installed-%
+
+$(VENV)/installed-%: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install --python $(BIN)/python --group $*
+	@touch $@
+
+$(BIN)/uv:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --disable-pip-version-check uv
