@@ -1,0 +1,184 @@
+#include "call.h"
+
+#include "arguments.h"
+#include "dlpack.h"
+#include "literals.h"
+#include "numpy.h"
+#include "planning.h"
+#include "torch.h"
+
+namespace strew::python {
+namespace {
+
+// A call that touches fewer elements takes microseconds, whereas getting the lock back from another
+// thread can take milliseconds.
+constexpr double kLongCallElements = 1 << 16;
+
+nb::handle libraries() {
+  static PyObject* module = nullptr;
+  if (module == nullptr) module = nb::module_::import_("strew._libraries").release().ptr();
+  return module;
+}
+
+}  // namespace
+
+Call::Call(Label label, nb::handle data)
+    : op_(label.op), data_object_(data), data_(read(data, label, &data_source_)) {}
+
+nb::handle Call::library() {
+  if (!library_.is_valid()) library_ = libraries().attr("library_of")(data_object_);
+  return library_;
+}
+
+ConstView Call::read(nb::handle array, Label label, Source* source) {
+  if (numpy::is_plain(array)) {
+    if (source != nullptr) *source = Source::kNumPy;
+    return numpy::view(array, label);
+  }
+  dlpack::Descriptor descriptor;
+  // A GPU tensor in a call on another library's stream must first be handed over to that stream.
+  if (torch::describe(array, descriptor) &&
+      (descriptor.device.device_type == nb::device::cpu::value || array.is(data_object_) ||
+       data_source_ == Source::kTorch)) {
+    if (source != nullptr) *source = Source::kTorch;
+    return dlpack::view(descriptor, label);
+  }
+  return read_shared(libraries().attr("share")(array, to_str(label.text()), library()), label);
+}
+
+ConstView Call::read_shared(nb::object shared, Label label) {
+  const nb::handle kept = kept_.emplace_back(std::move(shared));
+  return numpy::is_plain(kept) ? numpy::view(kept, label) : dlpack::view(kept, label);
+}
+
+ConstView Call::read_literal(nb::object host, DType dtype, Label label) {
+  if (on_gpu()) {
+    kept_.push_back(library().attr("upload")(host, to_str(name(dtype)), to_str(label.text())));
+    return read(nb::handle(kept_.back()), label);
+  }
+  const ConstView bits = read_shared(std::move(host), label);
+  return {bits.data(), dtype, bits.shape(), bits.strides()};
+}
+
+ConstView Call::values(nb::handle values, const char* argument, DType dtype) {
+  const Label label{op_, argument};
+  if (numpy::is_plain(values) || !literals::is_literal(values)) return read(values, label);
+  return read_literal(literals::to_values(values, dtype, label), dtype, label);
+}
+
+ConstView Call::indices(nb::handle indices, const char* argument, Bounds bounds) {
+  const Label label{op_, argument};
+  if (numpy::is_plain(indices) || !literals::is_literal(indices)) return read(indices, label);
+  return read_literal(literals::to_indices(indices, bounds, label), DType::kInt64, label);
+}
+
+void Call::output(nb::handle out, std::optional<View>& view, bool use_locking) {
+  locking_ = use_locking;
+  if (!given(out)) return;
+  out_ = out;
+  const Label label{op_, "out"};
+  const auto write_to = [&](const ConstView& target, bool read_only) {
+    if (read_only) throw ValueError(label.text() + " is read-only");
+    view.emplace(const_cast<void*>(target.data()), target.dtype(), target.shape(), target.strides(),
+                 target.device());
+  };
+
+  dlpack::Descriptor descriptor;
+  if (out.is(data_object_) && data_source_ != Source::kOther) {
+    out_source_ = data_source_;
+    write_to(data_, out_source_ == Source::kNumPy && !numpy::is_writable(out));
+  } else if (numpy::is_plain(out)) {
+    out_source_ = Source::kNumPy;
+    write_to(numpy::view(out, label), !numpy::is_writable(out));
+  } else if (data_source_ == Source::kTorch && torch::describe(out, descriptor)) {
+    out_source_ = Source::kTorch;
+    write_to(dlpack::view(descriptor, label), false);
+  } else {
+    const nb::object pair =
+        libraries().attr("share_out")(out, to_str(label.text()), library(), use_locking);
+    const nb::object shared = pair[0];
+    commit_ = pair[1];
+    write_to(read_shared(shared, label),
+             numpy::is_plain(shared) ? !numpy::is_writable(shared) : dlpack::is_read_only(shared));
+  }
+}
+
+const Context& Call::begin(double elements) {
+  settings_ = current_settings();
+  if (settings_.is_valid()) {
+    const auto& settings = nb::cast<const Settings&>(settings_);
+    context_.strategy = settings.strategy;
+    context_.rules = settings.rules;
+    context_.isa = settings.isa;
+    context_.machine = settings.machine ? &*settings.machine : nullptr;
+    context_.workers = settings.workers;
+    context_.plan_only = settings.plan_only;
+    if (settings.plan_only) context_.plan = &plan_.emplace();
+  }
+
+  const bool other = data_source_ == Source::kOther;
+  if (data_source_ == Source::kNumPy) {
+    context_.results = this;
+  } else if (other ? nb::cast<bool>(library().attr("allocates")) : on_gpu()) {
+    context_.results = this;
+    if (on_gpu()) context_.scratch = this;
+  }
+  if (on_gpu()) {
+    context_.stream = other ? PyLong_AsVoidPtr(nb::int_(library().attr("stream")).ptr())
+                            : torch::current_stream(data_.device().index);
+  }
+
+  // A call that may wait, for a GPU or for a lock whose holder needs Python, counts as long.
+  if (elements >= kLongCallElements || locking_ || on_gpu()) gil_.release();
+  return context_;
+}
+
+nb::object Call::finish(const Tensor& result) {
+  gil_.acquire();
+  if (plan_) return nb::cast(std::move(*plan_));
+  if (data_source_ == Source::kOther) library().attr("finish")();
+  if (out_.is_valid()) {
+    if (out_source_ == Source::kTorch) torch::bump_version(out_);
+    if (given(commit_)) commit_();
+    return nb::borrow(out_);
+  }
+  if (result_.is_valid()) return std::move(result_);
+  if (data_source_ == Source::kTorch) return torch::adopt(result);
+  return library().attr("adopt")(dlpack::to_device_array(result));
+}
+
+void* Call::allocate(DType dtype, const Dims& shape, Device /*device*/, bool zeroed) {
+  if (on_gpu()) return allocate_in_library(dtype, shape, zeroed, result_);
+  const bool released = gil_.released();
+  gil_.acquire();
+  result_ = numpy::allocate(dtype, shape, zeroed);
+  void* memory = numpy::data(result_);
+  // The largest segment id may have made a call long that looked short.
+  double elements = 1;
+  for (const std::int64_t size : shape) elements *= static_cast<double>(size);
+  if (released || elements >= kLongCallElements) gil_.release();
+  return memory;
+}
+
+void* Call::acquire(std::size_t bytes) {
+  return allocate_in_library(DType::kUInt8, {static_cast<std::int64_t>(bytes)}, false,
+                             kept_.emplace_back());
+}
+
+// The array is dropped with the Call. Its library reuses the memory in the order of the stream.
+void Call::release(void* /*memory*/, std::size_t /*bytes*/) noexcept {}
+
+void* Call::allocate_in_library(DType dtype, const Dims& shape, bool zeroed, nb::object& array) {
+  gil_.acquire();
+  void* memory = nullptr;
+  {
+    const nb::object pair =
+        library().attr("allocate")(to_tuple(shape), to_str(name(dtype)), zeroed);
+    array = pair[0];
+    memory = PyLong_AsVoidPtr(nb::int_(pair[1]).ptr());
+  }
+  gil_.release();
+  return memory;
+}
+
+}  // namespace strew::python

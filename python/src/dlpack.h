@@ -1,0 +1,62 @@
+// Arrays in and out through DLPack.
+#pragma once
+
+#include "common.h"
+
+#include <nanobind/ndarray.h>
+
+namespace strew::python::dlpack {
+
+// nanobind declares DLPack's tensor. The structs around it follow here, as of version 1.3.
+using Descriptor = nb::dlpack::dltensor;
+
+struct Version {
+  std::uint32_t major;
+  std::uint32_t minor;
+};
+
+/// DLManagedTensor, from before version 1.
+struct Legacy {
+  Descriptor descriptor;
+  void* manager;
+  void (*deleter)(Legacy*);
+};
+
+/// DLManagedTensorVersioned.
+struct Versioned {
+  Version version;
+  void* manager;
+  void (*deleter)(Versioned*);
+  std::uint64_t flags;
+  Descriptor descriptor;
+};
+
+/// DLPackExchangeAPI. Each function returns 0, or else sets a Python error.
+struct ExchangeApi {
+  Version version;
+  const ExchangeApi* previous;
+  void* allocate;
+  void* share;
+  int (*adopt)(Versioned* tensor, void** object);
+  int (*describe)(void* object, Descriptor* descriptor);
+  int (*current_stream)(std::int32_t device_type, std::int32_t device, void** stream);
+};
+
+/// Throws TypeError for a dtype that strew lacks, and ValueError for a device.
+ConstView view(const Descriptor& descriptor, Label label);
+
+/// Of the capsule that `__dlpack__` returned. The capsule stays the owner.
+ConstView view(nb::handle capsule, Label label);
+
+/// Whether writing through the capsule is forbidden, or would only change a copy.
+bool is_read_only(nb::handle capsule);
+
+/// Hands a result that owns its memory to a consumer, who must call the deleter.
+Versioned* share(const Tensor& result);
+
+/// A result that owns its memory, as a strew.DeviceArray.
+nb::object to_device_array(const Tensor& result);
+
+void bind_device_array(nb::module_& module);
+
+}  // namespace strew::python::dlpack

@@ -1,0 +1,27 @@
+// strew._core, the compiled part of the package.
+#include "dlpack.h"
+#include "numpy.h"
+#include "operators.h"
+#include "planning.h"
+
+NB_MODULE(_core, module) {
+  namespace python = strew::python;
+
+  // A daemon thread or an extension that is torn down late may hold a Plan past our own exit.
+  nanobind::set_leak_warnings(false);
+  python::numpy::initialize();
+  python::bind_operators(module);
+  python::bind_planning(module);
+  python::dlpack::bind_device_array(module);
+
+  module.attr("__version__") = STREW_VERSION;
+  module.def("get_num_threads", &strew::get_num_threads,
+             "Return the most CPU threads that a call uses: at first STREW_NUM_THREADS, else\n"
+             "OMP_NUM_THREADS, else the number of CPUs that this process may use.");
+  module.def("set_num_threads", &strew::set_num_threads, nanobind::arg("n"),
+             "Set the most CPU threads that a call uses, for the whole process.\n\n"
+             "It may exceed the number of CPUs, and never changes a result.");
+  module.def(
+      "get_isa", [] { return python::to_str(name(strew::widest_isa())); },
+      "Return the widest instruction set that this CPU has and STREW_ISA allows.");
+}

@@ -1,0 +1,24 @@
+// Plans, machines, and the settings that strew.planning and strew.explain put in force.
+#pragma once
+
+#include "common.h"
+
+#include <optional>
+
+namespace strew::python {
+
+struct Settings {
+  Strategy strategy = Strategy::kAuto;
+  Rules rules = Rules::kMeasured;
+  std::optional<Isa> isa;
+  std::optional<Machine> machine;
+  int workers = 0;
+  bool plan_only = false;  ///< The operator returns its Plan.
+};
+
+/// The Settings in force for the calling thread, or a null object.
+nb::object current_settings();
+
+void bind_planning(nb::module_& module);
+
+}  // namespace strew::python
