@@ -16,6 +16,10 @@ constexpr bool is_half(DType t) { return t == DType::kFloat16 || t == DType::kBF
 constexpr bool is_real_float(DType t) { return t >= DType::kFloat16 && t <= DType::kFloat64; }
 constexpr bool is_complex(DType t) { return t >= DType::kComplex64; }
 
+constexpr DType part_of_complex(DType t) {
+  return t == DType::kComplex64 ? DType::kFloat32 : DType::kFloat64;
+}
+
 constexpr DType unsigned_of_size(int bytes) {
   return static_cast<DType>(static_cast<int>(DType::kUInt8) +
                             std::countr_zero(static_cast<unsigned>(bytes)));

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 
+#include "core/extent.h"
 #include "core/problem.h"
 
 namespace strew::ops {
@@ -36,6 +37,12 @@ class Backend {
   /// Scratch from the context's source, or else the back end's own, until the pointer is dropped.
   virtual std::shared_ptr<void> borrow_scratch(std::size_t bytes, Device device,
                                                const Context& context) = 0;
+
+  /// Orders a call with use_locking after the earlier ones that share its arrays and may still be
+  /// running on the device. The host's lock is held from before this until the pointer is dropped,
+  /// which is after the call's last work has been queued.
+  virtual std::shared_ptr<void> lock(Device device, const Extent& out, const Extent& data,
+                                     const Context& context) = 0;
 
  protected:
   ~Backend() = default;
