@@ -66,8 +66,26 @@ class Case:
         return () if self.width == 1 else (self.width,)
 
     @property
+    def shape(self) -> tuple[int, ...]:
+        """Of the table."""
+        return self.axes + self.row_shape
+
+    @property
     def result_rows(self) -> int:
         return {"scatter": self.rows, "segment": self.segments, "gather": self.count}[self.family]
+
+    @property
+    def divisor_shape(self) -> tuple[int, ...]:
+        """One scalar a segment, broadcasting over the result."""
+        return (self.segments, 1) if self.row_shape else (self.segments,)
+
+    @property
+    def overwrites_table(self) -> bool:
+        return self.in_place and self.family == "scatter"
+
+    @property
+    def is_strided(self) -> bool:
+        return self.layout != "contiguous" and (self.layout, self.width) != ("transposed", 1)
 
     @property
     def value_dtype(self) -> np.dtype[Any]:
@@ -92,8 +110,8 @@ class Case:
         ids = (len(self.axes) + (self.family == "segment")) * np.dtype(self.index_dtype).itemsize
         weight = self.weighted * self.value_dtype.itemsize
         result = self.result_rows * self.width * self.result_dtype.itemsize
-        reuses_table = self.in_place and self.family == "scatter"
-        return table + self.count * (folded + ids + weight) + (0 if reuses_table else result)
+        entries = self.count * (folded + ids + weight)
+        return table + entries + (0 if self.overwrites_table else result)
 
     def scaled(self, factor: float) -> "Case":
         """The same call with `factor` times the entries, table rows and segments."""

@@ -29,10 +29,9 @@ class Inputs:
         if case.family == "segment":
             args = (self.table, self.rows, self.segment_ids, case.segments)
             return args, {"weights": self.weights} if case.weighted else {}
-        shape = case.axes + case.row_shape
         if case.operator == "scatter_nd":
-            return (self.coordinates, self.updates, shape), {}
-        data = self.table.reshape(shape)
+            return (self.coordinates, self.updates, case.shape), {}
+        data = self.table.reshape(case.shape)
         if case.family == "gather":
             return (data, self.coordinates), {"out": self.out} if case.in_place else {}
         return (data, self.coordinates, self.updates), {"out": data} if case.in_place else {}
@@ -70,6 +69,18 @@ class Inputs:
         return coordinates
 
     @cached_property
+    def columns(self) -> tuple[Array, ...]:
+        """The coordinates as an int64 array for each axis."""
+        if len(self.case.axes) == 1:
+            return (self.wide_rows,)
+        return tuple(np.ascontiguousarray(self.coordinates.T, np.int64))
+
+    @cached_property
+    def wide_rows(self) -> Array:
+        """As int64. With several axes, a peer's timed call first computes them again, in place."""
+        return self.rows.astype(np.int64, copy=False)
+
+    @cached_property
     def offsets(self) -> Array:
         """Where each segment starts, and the last one ends, if the ids are sorted."""
         counts = np.bincount(self.segment_ids, minlength=self.case.segments)
@@ -77,14 +88,26 @@ class Inputs:
 
     @cached_property
     def divisors(self) -> Array:
-        """What a segment's sum is divided by, shaped to broadcast over the result."""
+        """What a segment's sum is divided by, shaped to broadcast over the result.
+
+        Like `offsets`, this is for sorted ids only. For any others a peer adds up `shares` itself.
+        """
+        totals = np.bincount(self.segment_ids, self.shares, self.case.segments)
+        divisors = np.where(totals == 0, 1, totals)
+        if self.case.reduction == "sqrtn":
+            divisors = np.sqrt(divisors)
+        narrow = self.case.dtype != "float16" or divisors.max() <= np.finfo(np.float16).max
+        return self.per_row(divisors.astype(self.case.result_dtype if narrow else np.float32))
+
+    @cached_property
+    def shares(self) -> Array:
+        """What each entry adds to its segment's divisor, or to the square of that."""
         case = self.case
-        power = 2 if case.reduction == "sqrtn" else 1
-        weights = self.weights.astype(np.float64) ** power if case.weighted else None
-        totals = np.bincount(self.segment_ids, weights, case.segments)
-        divisors = np.where(totals == 0, 1, totals) ** (1 / power)
-        too_large = case.dtype == "float16" and divisors.max() > np.finfo(np.float16).max
-        return self.per_row(divisors.astype(np.float32 if too_large else case.result_dtype))
+        dtype = np.float64 if case.result_dtype == np.float64 else np.float32
+        if not case.weighted:
+            return np.ones(case.count, dtype)
+        weights: Array = self.weights.astype(dtype)
+        return weights * weights if case.reduction == "sqrtn" else weights
 
     def per_row(self, scalars: Array) -> Array:
         """One scalar a row, shaped to broadcast over rows."""

@@ -60,7 +60,7 @@ class Values:
         period = self.block.size
         row_places = rows.astype(np.int64) * self.steps[0] % period
         column_places = columns * self.steps[1] % period
-        return np.tile(self.block, 2).take(column_places[:, None] + row_places)
+        return np.asarray(np.tile(self.block, 2).take(column_places[:, None] + row_places))
 
 
 def table_values(case: Case) -> Values:
@@ -97,7 +97,8 @@ def _block(case: Case, stream: int) -> Array:
     # Away from zero, so that a lost update shows. Small and summing to zero, so that float16 stays
     # finite however often a call is repeated in place.
     def draw() -> Array:
-        return rng.uniform(1 / 128, 1 / 64, HALF_BLOCK) * rng.choice((-1, 1), HALF_BLOCK)
+        values: Array = rng.uniform(1 / 128, 1 / 64, HALF_BLOCK) * rng.choice((-1, 1), HALF_BLOCK)
+        return values
 
     half = draw() + 1j * draw() if dtype.kind == "c" else draw()
     return np.concatenate([half, -half]).astype(dtype)

@@ -1,0 +1,54 @@
+"""strew, through the call that users make: raw indices, checked and grouped on every call."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from functools import partial
+
+import strew
+from bench.case import Array
+from bench.inputs import Inputs
+from bench.libraries import Run, Setup
+from bench.variants import PlanSummary, Variant, every_variant
+
+STRIDED = True
+
+
+def configure(threads: int) -> str:
+    strew.set_num_threads(threads)
+    return str(strew.__version__)
+
+
+def calls(inputs: Inputs) -> dict[str, Setup]:
+    def setup() -> Run:
+        args, kwargs = inputs.arguments()
+        return partial(getattr(strew, inputs.case.operator), *args, **kwargs)
+
+    return {inputs.case.operator: setup}
+
+
+def to_numpy(result: Array) -> Array:
+    return result
+
+
+@contextmanager
+def planned(variant: Variant) -> Iterator[None]:
+    threads = strew.get_num_threads()
+    strew.set_num_threads(variant.threads or threads)
+    try:
+        with strew.planning(strategy=variant.strategy, rules=variant.rules):
+            yield
+    finally:
+        strew.set_num_threads(threads)
+
+
+def plans(inputs: Inputs, variants: list[Variant] | None) -> dict[Variant, PlanSummary]:
+    found = {each: _explain(inputs, each) for each in variants or every_variant(strew.STRATEGIES)}
+    return {each: plan for each, plan in found.items() if each.strategy in (None, plan.strategy)}
+
+
+def _explain(inputs: Inputs, variant: Variant) -> PlanSummary:
+    args, kwargs = inputs.arguments()
+    with planned(variant):
+        plan = strew.explain(getattr(strew, inputs.case.operator), *args, **kwargs)
+    return PlanSummary(**{field.name: getattr(plan, field.name) for field in fields(PlanSummary)})
