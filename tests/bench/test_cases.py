@@ -70,4 +70,4 @@ def test_values_can_be_sampled_without_the_array(layout):
     (data, _, _), _ = (inputs := Inputs(case)).arguments()
     assert np.shares_memory(data, inputs.table)
     assert data.flags.c_contiguous == (layout == "contiguous")
-    assert np.all(table_values(case).take(rows, columns).T == inputs.table[rows][:, columns])
+    assert np.all(inputs.table[rows][:, columns] == table_values(case).take(rows, columns).T)

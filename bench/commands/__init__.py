@@ -1,0 +1,1 @@
+"""The measurements, a module for each command. Each returns what its JSON file holds."""

@@ -1,0 +1,1 @@
+"""Markdown and charts, made from what a JSON file holds."""
