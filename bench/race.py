@@ -8,7 +8,7 @@ import math
 import random
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from statistics import median
+from statistics import median, median_low
 from time import perf_counter
 from typing import Any
 
@@ -17,8 +17,10 @@ from bench.staging import Staged
 from bench.worker import CallError, Worker
 
 WRONG = "wrong answer"
-# How far behind the leader a rival may be after its first sample, its second, and so on.
-MARGINS = (1.8, 1.3, 1.15, 1.1, 1.05)
+# How far behind the leader a rival may be after its first sample, its second, and so on. A first
+# call may pay for a library's lazy set-up and for fresh pages, unless a like call has gone before.
+MARGINS = (5, 1.3, 1.15, 1.1, 1.05)
+WARM_MARGINS = (1.8, *MARGINS[1:])
 
 _shuffle = random.Random(0).shuffle
 
@@ -45,8 +47,10 @@ class Entrant:
 
     @property
     def seconds(self) -> float:
-        samples = self.final or self.heat
-        return median(samples) if samples and not self.failure else math.inf
+        if self.failure or not self.heat:
+            return math.inf
+        # Of an even number of heats, the lower: the first may have been cold.
+        return median(self.final) if self.final else median_low(self.heat)
 
     def try_out(self, pace: Pace) -> None:
         """Checks the answer, and takes the first sample."""
@@ -80,13 +84,15 @@ def fastest(entrants: Iterable[Entrant]) -> Entrant | None:
     return min(timed, key=lambda entrant: entrant.seconds, default=None)
 
 
-def run_heats(entrants: Sequence[Entrant], pace: Pace) -> Entrant | None:
+def run_heats(
+    entrants: Sequence[Entrant], pace: Pace, margins: Sequence[float] = MARGINS
+) -> Entrant | None:
     """The fastest of entrants that have been tried out. Each round drops those far behind."""
     start = perf_counter()
     for rounds in range(1, pace.max_rounds):
         entrants = [entrant for entrant in entrants if not entrant.failure]
         lead = min((min(entrant.heat) for entrant in entrants), default=0.0)
-        margin = MARGINS[min(rounds, len(MARGINS)) - 1]
+        margin = margins[min(rounds, len(margins)) - 1]
         # Noise only ever adds time, so a rival is judged by its best sample.
         entrants = [entrant for entrant in entrants if min(entrant.heat) <= margin * lead]
         if len(entrants) < 2 or _is_over(pace, rounds, start):

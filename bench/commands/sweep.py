@@ -13,7 +13,7 @@ from bench.case import Case
 from bench.entrants import promising_calls, strew_variants
 from bench.lab import Lab, open_lab
 from bench.libraries import STREW
-from bench.race import Entrant, Pace, run_final, run_heats
+from bench.race import WARM_MARGINS, Entrant, Pace, run_final, run_heats
 from bench.variants import PLANNER, PUBLISHED, row_split
 from bench.worker import CallError
 
@@ -53,7 +53,7 @@ def _measure(lab: Lab, case: Case, heats: Pace, final: Pace) -> dict[str, Any]:
         entered = strew_variants(lab.workers[STREW], staged, heats)
         entrants = {variant: entrant for variant, (_, entrant) in entered.items()}
         forced = {entrant: variant for variant, entrant in entrants.items() if variant.strategy}
-        best = run_heats(list(forced), heats)
+        best = run_heats(list(forced), heats, WARM_MARGINS)
 
         planner = entrants[PLANNER]
         baselines = filter(None, map(entrants.get, (PUBLISHED, row_split(case))))

@@ -1,7 +1,9 @@
 """NumPy and SciPy."""
 
+import operator
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import scipy
@@ -69,8 +71,7 @@ def _by_axes(inputs: Inputs) -> Run:
     case, columns = inputs.case, inputs.columns
     if case.family == "gather":
         return partial(inputs.table.reshape(case.shape).__getitem__, columns)
-    fold: Callable[..., object]
-    fold = np.ndarray.__setitem__ if case.reduction == "update" else UFUNCS[case.reduction].at
+    fold: Any = operator.setitem if case.reduction == "update" else UFUNCS[case.reduction].at
     updates = inputs.updates
     return _scatter(inputs, lambda table: fold(table, columns, updates), case.shape)
 

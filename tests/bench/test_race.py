@@ -38,7 +38,7 @@ def test_a_hopeless_rival_gets_one_try():
 
 
 def test_one_slow_sample_does_not_lose_the_heats():
-    worker = Scripted(unlucky=[1.5, 0.9], steady=[1.0])
+    worker = Scripted(unlucky=[3.0, 0.9], steady=[1.0])
     assert run_heats(worker.entrants(), PACE).call == "unlucky"
 
 
