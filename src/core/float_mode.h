@@ -5,8 +5,8 @@
 
 namespace strew {
 
-/// While it lives, this thread rounds to nearest, keeps subnormals and traps nothing. <cfenv> can do
-/// the same, but at many times the cost of a small call.
+/// While it lives, this thread rounds to nearest, keeps subnormals and traps nothing. <cfenv> can
+/// do the same, but at many times the cost of a small call.
 class DefaultFloatMode {
  public:
   DefaultFloatMode() : saved_(read()) {

@@ -123,8 +123,8 @@ HWY_INLINE void fold_strip(const FoldJob& job, std::int64_t segment, std::int64_
     strip.fill(Rule::identity());
   }
 
-  if constexpr (std::floating_point<typename Rule::Acc> &&
-                Rule::kReduction != Reduction::kSub && Rule::kReduction != Reduction::kMul) {
+  if constexpr (std::floating_point<typename Rule::Acc> && Rule::kReduction != Reduction::kSub &&
+                Rule::kReduction != Reduction::kMul) {
     if (job.divisors) strip.divide(static_cast<const typename Rule::Acc*>(job.divisors)[segment]);
   }
   if (kPartialDiffers && job.writes_partials) {

@@ -1,0 +1,72 @@
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+include(highway.cmake)
+
+add_library(strew
+  core/scalar.cc
+  core/tensor.cc
+  cpu/check.cc
+  cpu/execute.cc
+  cpu/gather.cc
+  cpu/kernels/kernels.cc
+  cpu/last_writer.cc
+  cpu/machine.cc
+  cpu/memory.cc
+  cpu/rows.cc
+  cpu/run_totals.cc
+  cpu/sample.cc
+  cpu/segment_folder.cc
+  cpu/segments.cc
+  cpu/sort.cc
+  cpu/stream.cc
+  cpu/threads.cc
+  ops/call.cc
+  ops/cpu_backend.cc
+  ops/gather.cc
+  ops/locking.cc
+  ops/scatter.cc
+  ops/sparse_segment.cc
+  plan/arrange.cc
+  plan/cost.cc
+  plan/plan.cc
+  plan/planner.cc
+  plan/published.cc
+  plan/scratch.cc)
+add_library(strew::strew ALIAS strew)
+target_compile_features(strew PUBLIC cxx_std_20)
+target_include_directories(strew PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" PRIVATE .)
+target_compile_options(strew PRIVATE
+  "$<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno;-fno-semantic-interposition>")
+target_link_libraries(strew PRIVATE OpenMP::OpenMP_CXX)
+
+# The kernels are compiled once per instruction set. Each row: its name, our Isa, Highway's target.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  set(targets "baseline:kBaseline:HWY_NEON")
+else()
+  set(targets "baseline:kBaseline:HWY_SSE4" "avx2:kAvx2:HWY_AVX2" "avx512:kAvx512:HWY_AVX3")
+endif()
+set(built_isas "")
+foreach(row IN LISTS targets)
+  string(REPLACE ":" ";" row "${row}")
+  list(POP_FRONT row isa enumerator highway_target)
+  if(NOT isa IN_LIST STREW_ISAS)
+    continue()
+  endif()
+  add_library(strew_${isa} OBJECT cpu/kernels/apply.cc cpu/kernels/fold.cc cpu/kernels/ids.cc)
+  target_include_directories(strew_${isa} PRIVATE . ../include)
+  target_include_directories(strew_${isa} SYSTEM PRIVATE ${highway_include_dirs})
+  target_compile_definitions(strew_${isa} PRIVATE
+    STREW_TARGET=${enumerator} STREW_HWY_TARGET=${highway_target})
+  target_sources(strew PRIVATE $<TARGET_OBJECTS:strew_${isa}>)
+  list(APPEND built_isas Isa::${enumerator})
+endforeach()
+list(JOIN built_isas "," built_isas)
+set_property(SOURCE cpu/kernels/kernels.cc PROPERTY COMPILE_DEFINITIONS STREW_BUILT_ISAS=${built_isas})
+# These are vectorised by hand: -O3 would only double the time that they take to compile.
+set_property(SOURCE cpu/kernels/apply.cc cpu/kernels/fold.cc PROPERTY COMPILE_OPTIONS
+  "$<$<AND:$<CONFIG:Release>,$<NOT:$<BOOL:${STREW_SANITIZE}>>>:-O2>")
+
+if(STREW_CUDA)
+  include(cuda/cuda.cmake)
+else()
+  target_sources(strew PRIVATE ops/no_cuda_backend.cc)
+endif()

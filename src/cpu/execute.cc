@@ -1,0 +1,47 @@
+#include "cpu/execution.h"
+
+namespace strew::cpu {
+namespace {
+
+template <class Id>
+Outcome execute_as(const Execution& execution) {
+  if (execution.schedule.check_workers > 0) {
+    if (const Outcome found = check_indices(execution); found != Outcome::kDone) return found;
+  }
+  switch (execution.schedule.method) {
+    case plan::Method::kGather:
+      return gather_rows<Id>(execution);
+    case plan::Method::kStream:
+      return stream_entries(execution);
+    case plan::Method::kLastWriter:
+      return copy_last_writers(execution);
+    case plan::Method::kSegments:
+      return fold_segments<Id>(execution);
+    default:
+      run_start_pass(execution);
+      return Outcome::kDone;
+  }
+}
+
+}  // namespace
+
+Outcome execute(const Execution& execution) {
+  return plan::needs_wide_ids(execution.problem) ? execute_as<std::uint64_t>(execution)
+                                                 : execute_as<std::uint32_t>(execution);
+}
+
+void write_start(const Execution& execution, Range rows, Range columns) {
+  if (rows.size() == 0) return;
+  const Window out = execution.out().from(rows.begin, columns.begin);
+  if (execution.problem.start == Start::kZero) return fill_all(out, rows.size(), columns.size());
+  copy_all(execution.kernels, out, execution.start().from(rows.begin, columns.begin), rows.size(),
+           columns.size());
+}
+
+void run_start_pass(const Execution& execution) {
+  if (execution.schedule.start_workers == 0) return;
+  execution.share_out(execution.schedule.start_workers,
+                      [&](Range rows, Range columns) { write_start(execution, rows, columns); });
+}
+
+}  // namespace strew::cpu

@@ -1,0 +1,114 @@
+// What the executors share. Each runs a schedule in the scratch that it is given, and allocates
+// nothing.
+#pragma once
+
+#include <atomic>
+
+#include "cpu/kernels/scalar_ids.h"
+#include "cpu/rows.h"
+#include "cpu/threads.h"
+
+namespace strew::cpu {
+
+/// Unless it is kDone, the caller's arrays are as they were.
+enum class Outcome : std::uint8_t {
+  kDone,
+  kBadIndex,
+  kUnsorted,  ///< IndexStats::sorted was wrong.
+  kLongRow,   ///< RunGuard::kProof failed.
+};
+
+struct Execution {
+  const Problem& problem;
+  const plan::Schedule& schedule;
+  const plan::IndexStats& stats;
+  const Kernels& kernels;
+  const Context& context;
+  std::byte* scratch;
+
+  template <class T = std::byte>
+  T* piece(plan::Region plan::ScratchLayout::*region, std::int64_t index = 0) const {
+    const auto& [offset, piece_bytes] = schedule.scratch.*region;
+    return reinterpret_cast<T*>(scratch + offset + index * piece_bytes);
+  }
+
+  Tile tile(int index) const { return plan::tile_of(problem, schedule, stats, index); }
+  Window out() const { return {problem.out, problem.out_item_bytes()}; }
+  Window source() const { return {problem.source, problem.source_item_bytes()}; }
+  /// Where start values are read, unless they are zero.
+  Window start() const {
+    return {problem.start == Start::kData ? problem.data : problem.out, problem.out_item_bytes()};
+  }
+  bool drops() const { return problem.bounds() == Bounds::kDrop; }
+
+  /// parallel_for over tasks that may fail.
+  template <class Task>
+  Outcome attempt(int count, Task task) const {
+    std::atomic<Outcome> outcome = Outcome::kDone;
+    parallel_for(context, count, [&](int index) {
+      if (const Outcome found = task(index); found != Outcome::kDone) outcome = found;
+    });
+    return outcome;
+  }
+
+  /// Calls task(rows, columns) on `workers` nearly equal parts of the output.
+  template <class Task>
+  void share_out(int workers, Task task) const {
+    constexpr int kLeastRowsPerWorker = 8;
+    const bool by_rows =
+        problem.rows >= kLeastRowsPerWorker * workers || problem.columns < problem.rows;
+    parallel_for(context, workers, [&](int worker) {
+      const Range rows =
+          by_rows ? plan::share(problem.rows, workers, worker) : Range{0, problem.rows};
+      const Range columns =
+          by_rows ? Range{0, problem.columns} : plan::share(problem.columns, workers, worker);
+      if (rows.size() > 0 && columns.size() > 0) task(rows, columns);
+    });
+  }
+
+  /// IdKernels::resolve for either width.
+  template <class Id>
+  bool resolve(const IndexArray& indices, std::int64_t first, std::int64_t count, Id* rows) const {
+    if constexpr (sizeof(Id) == 4) {
+      if (indices.present) return kernels.ids->resolve(indices, first, count, rows);
+      std::iota(rows, rows + count, static_cast<Id>(first));
+      return true;
+    } else {
+      return resolve_one_by_one(indices, first, count, rows);
+    }
+  }
+
+  /// The target rows of some entries, and their source rows if an array names those. Returns
+  /// whether all are in bounds; the target of an entry that is not is kDropped.
+  template <class Id>
+  bool resolve_entries(std::int64_t first, std::int64_t count, Id* targets, Id* sources) const {
+    const bool targets_inside = resolve(problem.targets, first, count, targets);
+    if (!problem.sources.present || resolve(problem.sources, first, count, sources))
+      return targets_inside;
+    for (std::int64_t i = 0; i < count; ++i) {
+      if (sources[i] == kDropped<Id>) targets[i] = kDropped<Id>;
+    }
+    return false;
+  }
+};
+
+Outcome execute(const Execution& execution);
+
+// The passes. Id is the type of row numbers.
+
+/// Reads the indices, and verifies all that the schedule assumes of them.
+Outcome check_indices(const Execution& execution);
+
+/// Gives some of the output its start value.
+void write_start(const Execution& execution, Range rows, Range columns);
+/// The same for all of it, if the schedule has that pass.
+void run_start_pass(const Execution& execution);
+
+template <class Id>
+Outcome gather_rows(const Execution& execution);
+template <class Id>
+Outcome fold_segments(const Execution& execution);
+Outcome stream_entries(const Execution& execution);
+Outcome copy_last_writers(const Execution& execution);
+
+}  // namespace strew::cpu

@@ -1,0 +1,30 @@
+// Memory for results and scratch.
+#pragma once
+
+#include <strew/context.h>
+
+#include <memory>
+
+namespace strew::cpu {
+
+/// Aligned to 64 bytes.
+std::shared_ptr<void> allocate(std::size_t bytes, bool zeroed);
+
+/// Scratch from the context's source, or else from strew's own, for as long as this lives.
+class Scratch {
+ public:
+  Scratch(std::size_t bytes, const Context& context);
+  ~Scratch();
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+
+  std::byte* data() const { return memory_; }
+
+ private:
+  ScratchSource* source_ = nullptr;
+  std::size_t bytes_;
+  std::byte* memory_;
+  alignas(64) std::array<std::byte, 8 << 10> small_;
+};
+
+}  // namespace strew::cpu

@@ -1,0 +1,110 @@
+#include "cpu/rows.h"
+
+#include <cstring>
+
+namespace strew::cpu {
+namespace {
+
+using Consecutive = Selection<std::uint32_t>;
+
+/// The C library's copy is the faster from this size on: it need not read the lines that it writes.
+constexpr std::int64_t kLeastLibraryCopy = 2048;
+
+ApplyRows copier(const Kernels& kernels, std::int64_t item_bytes) {
+  return kernels.apply({Reduction::kUpdate, unsigned_of_size(static_cast<int>(item_bytes))});
+}
+
+/// Calls body(to, from, rows, columns) on parts of at most kBlock rows.
+template <class Body>
+void in_blocks(const Window& to, const Window& from, std::int64_t rows, std::int64_t columns,
+               Body body) {
+  if (to.is_contiguous(columns) && from.is_contiguous(columns)) {
+    return body(Consecutive{to}, Consecutive{from}, 1, rows * columns);
+  }
+  // Few enough that a strip of a column-major array leaves the other one's lines in the cache.
+  constexpr std::int64_t kRowsAtOnce = 256;
+  for (std::int64_t row = 0; row < rows; row += kRowsAtOnce) {
+    body(Consecutive{to.from(row, 0)}, Consecutive{from.from(row, 0)},
+         std::min(kRowsAtOnce, rows - row), columns);
+  }
+}
+
+template <class Id>
+void copy_unlistable_rows(ApplyRows kernel, const Selection<Id>& to, const Selection<Id>& from,
+                          std::int64_t count, std::int64_t columns) {
+  for (std::int64_t i = 0; i < count; ++i) {
+    for (std::int64_t column = 0; column < columns;) {
+      const std::int64_t width = std::min(
+          {columns - column, to.window.even_columns(column), from.window.even_columns(column)});
+      kernel({.entries = 1,
+              .columns = width,
+              .table = {{to.window.at(to.row(i), column)}, kZeros.data()},
+              .source = {{from.window.at(from.row(i), column)}, kZeros.data()},
+              .table_step = to.window.step(),
+              .source_step = from.window.step()});
+      column += width;
+    }
+  }
+}
+
+}  // namespace
+
+void apply_all(ApplyRows kernel, const Window& table, const Window& source, std::int64_t rows,
+               std::int64_t columns) {
+  in_blocks(table, source, rows, columns,
+            [&](const auto&... block) { apply_rows<std::uint32_t>(kernel, block...); });
+}
+
+template <class Id>
+void copy_rows(const Kernels& kernels, const Selection<Id>& to, const Selection<Id>& from,
+               std::int64_t count, std::int64_t columns) {
+  const std::int64_t item_bytes = to.window.item_bytes();
+  const std::int64_t bytes = columns * item_bytes;
+  const bool dense = to.window.is_dense() && from.window.is_dense();
+  if (dense && bytes >= kLeastLibraryCopy) {
+    for (std::int64_t i = 0; i < count; ++i) {
+      std::memcpy(to.window.at(to.row(i), 0), from.window.at(from.row(i), 0), bytes);
+    }
+  } else if (!to.is_listable() || !from.is_listable()) {
+    copy_unlistable_rows(copier(kernels, item_bytes), to, from, count, columns);
+  } else if (dense && (bytes == 2 || bytes == 4 || bytes == 8)) {
+    copier(kernels,
+           bytes)({.entries = count, .columns = 1, .table = to.listed(), .source = from.listed()});
+  } else {
+    apply_rows(copier(kernels, item_bytes), to, from, count, columns);
+  }
+}
+
+template void copy_rows(const Kernels&, const Selection<std::uint32_t>&,
+                        const Selection<std::uint32_t>&, std::int64_t, std::int64_t);
+template void copy_rows(const Kernels&, const Selection<std::uint64_t>&,
+                        const Selection<std::uint64_t>&, std::int64_t, std::int64_t);
+
+void copy_all(const Kernels& kernels, const Window& to, const Window& from, std::int64_t rows,
+              std::int64_t columns) {
+  in_blocks(to, from, rows, columns,
+            [&](const auto&... block) { copy_rows<std::uint32_t>(kernels, block...); });
+}
+
+void fill_all(const Window& to, std::int64_t rows, std::int64_t columns,
+              const std::array<std::byte, 16>& pattern, std::int64_t first_column) {
+  const std::int64_t item_bytes = to.item_bytes();
+  if (to.is_dense() && pattern == std::array<std::byte, 16>{}) {
+    if (to.is_contiguous(columns)) columns *= std::exchange(rows, 1);
+    for (std::int64_t row = 0; row < rows; ++row)
+      std::memset(to.at(row, 0), 0, columns * item_bytes);
+    return;
+  }
+  visit_real_dtype(unsigned_of_size(static_cast<int>(item_bytes)),
+                   [&]<class T>(std::type_identity<T>) {
+                     // The two halves of a complex128 take turns.
+                     const std::array values = {load<T>(&pattern[0]), load<T>(&pattern[8])};
+                     for (std::int64_t row = 0; row < rows; ++row) {
+                       for (std::int64_t column = 0; column < columns; ++column) {
+                         store(to.at(row, column), values[(first_column + column) % 2]);
+                       }
+                     }
+                   });
+}
+
+}  // namespace strew::cpu

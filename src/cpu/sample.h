@@ -1,0 +1,12 @@
+// Cheap statistics of the indices, for the planner.
+#pragma once
+
+#include "plan/schedule.h"
+
+namespace strew::cpu {
+
+/// Looks at a few target rows, and at `count` more. What it finds is a guess: executors verify
+/// whatever a result depends on.
+void sample_targets(const Problem& problem, int count, plan::IndexStats& stats);
+
+}  // namespace strew::cpu

@@ -1,0 +1,42 @@
+// The CPU planner: pure functions from a problem, a machine and statistics to a schedule.
+#pragma once
+
+#include <optional>
+
+#include "plan/schedule.h"
+
+namespace strew::plan {
+
+/// Everything that a plan depends on. `machine.cores` is the number of workers.
+struct Request {
+  const Problem& problem;
+  const Machine& machine;
+  const IndexStats& stats;
+};
+
+Schedule choose_schedule(const Request& request, Rules rules, Strategy forced);
+
+/// How many target rows are worth sampling for a problem; 0 for a small one.
+int sample_size(const Problem& problem);
+
+/// What finds out whether a schedule would run, and writes nothing.
+Schedule only_the_check(const Problem& problem, const Schedule& schedule);
+
+Plan to_plan(const Request& request, const Schedule& schedule);
+
+// The steps of choose_schedule.
+
+/// Whether a strategy can run the problem at all.
+bool can_serve(const Request& request, Strategy strategy);
+
+/// A strategy that can_serve, on a grid of at most row_parts x column_parts tiles, with every
+/// detail filled in.
+Schedule arrange(const Request& request, Strategy strategy, int row_parts, int column_parts);
+
+/// Of the ways to factor `workers`, the column parts of the one with the fewest row parts that
+/// keeps each column block at min(row bytes, least_block_bytes).
+int most_column_parts(const Problem& problem, int workers, std::int64_t least_block_bytes);
+
+Schedule published_schedule(const Request& request);
+
+}  // namespace strew::plan
