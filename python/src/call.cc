@@ -5,7 +5,6 @@
 #include "literals.h"
 #include "numpy.h"
 #include "planning.h"
-#include "torch.h"
 
 namespace strew::python {
 namespace {
@@ -18,6 +17,10 @@ nb::handle libraries() {
   static PyObject* module = nullptr;
   if (module == nullptr) module = nb::module_::import_("strew._libraries").release().ptr();
   return module;
+}
+
+void* to_pointer(nb::handle address) {
+  return reinterpret_cast<void*>(nb::cast<std::uintptr_t>(address));
 }
 
 }  // namespace
@@ -116,16 +119,20 @@ const Context& Call::begin(double elements) {
     if (settings.plan_only) context_.plan = &plan_.emplace();
   }
 
-  const bool other = data_source_ == Source::kOther;
   if (data_source_ == Source::kNumPy) {
     context_.results = this;
-  } else if (other ? nb::cast<bool>(library().attr("allocates")) : on_gpu()) {
+  } else if (data_source_ == Source::kOther) {
+    if (nb::cast<bool>(library().attr("allocates"))) {
+      context_.results = this;
+      if (on_gpu()) context_.scratch = this;
+    }
+    context_.stream = to_pointer(library().attr("stream"));
+  } else if (on_gpu()) {
+    // On the CPU a tensor adopts strew's memory, which is quicker than torch.empty. On a GPU the
+    // memory must be PyTorch's own, or record_stream would not protect it.
     context_.results = this;
-    if (on_gpu()) context_.scratch = this;
-  }
-  if (on_gpu()) {
-    context_.stream = other ? PyLong_AsVoidPtr(nb::int_(library().attr("stream")).ptr())
-                            : torch::current_stream(data_.device().index);
+    context_.scratch = &torch_scratch_.emplace(data_.device().index);
+    context_.stream = torch::current_stream(data_.device().index);
   }
 
   // A call that may wait, for a GPU or for a lock whose holder needs Python, counts as long.
@@ -175,7 +182,7 @@ void* Call::allocate_in_library(DType dtype, const Dims& shape, bool zeroed, nb:
     const nb::object pair =
         library().attr("allocate")(to_tuple(shape), to_str(name(dtype)), zeroed);
     array = pair[0];
-    memory = PyLong_AsVoidPtr(nb::int_(pair[1]).ptr());
+    memory = to_pointer(pair[1]);
   }
   gil_.release();
   return memory;

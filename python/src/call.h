@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "gil.h"
+#include "torch.h"
 
 namespace strew::python {
 
@@ -68,6 +69,7 @@ class Call final : private ResultSource, private ScratchSource {
 
   nb::object settings_;
   std::optional<Plan> plan_;
+  std::optional<torch::Scratch> torch_scratch_;
   Context context_;
   Gil gil_;
   nb::object result_;

@@ -31,11 +31,13 @@ struct Versioned {
   Descriptor descriptor;
 };
 
-/// DLPackExchangeAPI. Each function returns 0, or else sets a Python error.
+/// DLPackExchangeAPI. Each function returns 0, or else reports an error: `allocate` to its
+/// callback, and the others to Python.
 struct ExchangeApi {
   Version version;
   const ExchangeApi* previous;
-  void* allocate;
+  int (*allocate)(Descriptor* prototype, Versioned** tensor, void* state,
+                  void (*on_error)(void* state, const char* kind, const char* message));
   void* share;
   int (*adopt)(Versioned* tensor, void** object);
   int (*describe)(void* object, Descriptor* descriptor);

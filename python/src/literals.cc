@@ -100,8 +100,8 @@ nb::object to_values(nb::handle literal, DType dtype, Label label) {
     const std::optional<Scalar> scalar = parse(item, dtype);
     if (!scalar) refuse(item, i, leaves, "a number", label);
     if (!scalar->store(dtype, elements + i * item_size(dtype))) {
-      throw TypeError(describe(item, i, leaves.shape, label) + ", which " +
-                      std::string(name(dtype)) + " cannot hold");
+      throw ValueError(describe(item, i, leaves.shape, label) + ", which " +
+                       std::string(name(dtype)) + " cannot hold");
     }
   }
   return array;

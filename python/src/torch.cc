@@ -1,5 +1,6 @@
 #include "torch.h"
 
+#include <algorithm>
 #include <cstring>
 
 namespace strew::python::torch {
@@ -91,6 +92,24 @@ nb::object adopt(const Tensor& result) {
   void* tensor = nullptr;
   if (torch.api->adopt(dlpack::share(result), &tensor) != 0) throw nb::python_error();
   return nb::steal(static_cast<PyObject*>(tensor));
+}
+
+void* Scratch::acquire(std::size_t bytes) {
+  blocks_.reserve(blocks_.size() + 1);
+  auto size = static_cast<std::int64_t>(bytes);
+  const nb::dlpack::dtype uint8 = {static_cast<std::uint8_t>(nb::dlpack::dtype_code::UInt), 8, 1};
+  dlpack::Descriptor prototype = {nullptr, {nb::device::cuda::value, gpu_}, 1, uint8, &size};
+  dlpack::Versioned* block = nullptr;
+  const auto ignore_message = [](void*, const char*, const char*) {};
+  if (torch.api->allocate(&prototype, &block, nullptr, ignore_message) != 0) throw std::bad_alloc();
+  return blocks_.emplace_back(block)->descriptor.data;
+}
+
+void Scratch::release(void* memory, std::size_t /*bytes*/) noexcept {
+  const auto block = std::ranges::find_if(
+      blocks_, [&](const dlpack::Versioned* held) { return held->descriptor.data == memory; });
+  (*block)->deleter(*block);
+  blocks_.erase(block);
 }
 
 }  // namespace strew::python::torch

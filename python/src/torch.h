@@ -2,6 +2,8 @@
 // Every other tensor goes through strew._libraries, which also words the errors.
 #pragma once
 
+#include <vector>
+
 #include "dlpack.h"
 
 namespace strew::python::torch {
@@ -17,5 +19,18 @@ void* current_stream(int gpu);
 
 /// A tensor that shares the memory of a result.
 nb::object adopt(const Tensor& result);
+
+/// Scratch from PyTorch's caching allocator, on the current stream. It does not need Python's lock.
+class Scratch final : public ScratchSource {
+ public:
+  explicit Scratch(int gpu) : gpu_(gpu) {}
+
+  void* acquire(std::size_t bytes) override;
+  void release(void* memory, std::size_t bytes) noexcept override;
+
+ private:
+  int gpu_;
+  std::vector<dlpack::Versioned*> blocks_;
+};
 
 }  // namespace strew::python::torch
