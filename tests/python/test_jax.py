@@ -1,0 +1,63 @@
+import functools
+
+import numpy as np
+import pytest
+
+import strew
+from support import DTYPES, assert_same_bits, random_values
+
+jax = pytest.importorskip("jax")
+
+
+def on_cpu(values):
+    return jax.device_put(np.asarray(values), jax.devices("cpu")[0])
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_every_dtype_gives_a_jax_array_with_numpys_bits(dtype):
+    rng = np.random.default_rng(0)
+    arrays = (
+        random_values(rng, (5, 4), dtype),
+        np.int32([[1], [1]]),
+        random_values(rng, (2, 4), dtype),
+    )
+    with jax.enable_x64(True):
+        data, indices, updates = map(on_cpu, arrays)
+    result = strew.scatter_nd_add(data, indices, updates)
+    assert isinstance(result, jax.Array)
+    assert result.device == data.device
+    assert_same_bits(np.asarray(result), strew.scatter_nd_add(*arrays))
+    assert_same_bits(np.asarray(data), arrays[0])
+
+
+def test_a_64_bit_result_is_not_narrowed():
+    result = strew.sparse_segment_sum(on_cpu(np.int32([2**31 - 1])), [0, 0], [0, 0])
+    assert np.asarray(result).tolist() == [2**32 - 2]
+
+
+@pytest.mark.parametrize("size", [1, 5, 1000, 10_000_000])
+def test_jax_takes_a_result_without_a_copy(size, monkeypatch):
+    # With copy=False, JAX raises unless the memory is aligned to 64 bytes.
+    strict = functools.partial(jax.dlpack.from_dlpack, copy=False)
+    monkeypatch.setattr(jax.dlpack, "from_dlpack", strict)
+    result = strew.scatter_nd([[0]], on_cpu(np.float32([2])), (size,))
+    assert np.asarray(result).sum() == 2
+
+
+def test_scalar_and_empty_results():
+    data = on_cpu(np.float32([1, 2]))
+    assert strew.gather_nd(data, [1]).tolist() == 2
+    assert strew.sparse_segment_sum(data, [], []).shape == (0,)
+
+
+def test_an_immutable_array_is_refused_as_out():
+    data = on_cpu(np.float32([1, 2]))
+    with pytest.raises(ValueError, match="out is an immutable array"):
+        strew.scatter_nd_add(data, [[0]], 1, out=data)
+    assert data.tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("transform", [jax.jit, jax.vmap, jax.grad])
+def test_tracers_are_refused(transform):
+    with pytest.raises(TypeError, match="data is a JAX tracer"):
+        transform(lambda data: strew.gather_nd(data, [0]))(on_cpu(np.float32([[1, 2]])))

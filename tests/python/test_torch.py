@@ -1,0 +1,153 @@
+import gc
+
+import numpy as np
+import pytest
+
+import strew
+from support import DTYPES, assert_same_bits, output_of, random_values
+
+torch = pytest.importorskip("torch")
+
+
+class Subclass(torch.Tensor):
+    """Takes the general path, as every tensor does before PyTorch 2.10."""
+
+
+@pytest.fixture(params=["plain", "subclass"])
+def tensor(request):
+    def make(values, **options):
+        plain = torch.tensor(values, **options)
+        return plain if request.param == "plain" else plain.as_subclass(Subclass)
+
+    return make
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+@pytest.mark.parametrize("kind", [torch.Tensor, Subclass])
+def test_every_dtype_gives_a_tensor_with_numpys_bits(dtype, kind):
+    def as_tensor(array):
+        raw = torch.from_numpy(array.view(np.uint8))
+        return raw.view(getattr(torch, array.dtype.name)).as_subclass(kind)
+
+    rng = np.random.default_rng(0)
+    data, indices = random_values(rng, (5, 4), dtype), rng.integers(4, size=(9, 1))
+    updates = random_values(rng, (9, 5), dtype)
+    result = strew.scatter_nd_add(as_tensor(data).T, as_tensor(indices), as_tensor(updates))
+    assert result.dtype == getattr(torch, dtype.name)
+    bits = result.view(torch.uint8).numpy().view(dtype)
+    assert_same_bits(bits, strew.scatter_nd_add(data.T, indices, updates))
+
+
+def test_the_result_has_the_type_of_data(tensor):
+    assert isinstance(strew.gather_nd(tensor([1, 2]), np.array([[0]])), torch.Tensor)
+    assert isinstance(strew.scatter_nd([[0]], tensor([1.0]), torch.Size([2])), torch.Tensor)
+    assert isinstance(strew.gather_nd(np.array([1, 2]), tensor([[0]])), np.ndarray)
+
+
+def test_scalar_and_empty_results(tensor):
+    assert strew.gather_nd(tensor([1, 2]), [1]).tolist() == 2
+    assert strew.sparse_segment_sum(tensor([[1.0, 2.0]]), [], []).shape == (0, 2)
+    assert strew.sparse_segment_sum(tensor([]), tensor([], dtype=torch.int32), [], 1).tolist() == [
+        0
+    ]
+
+
+def test_a_result_outlives_its_inputs(tensor):
+    view = strew.scatter_nd_add(tensor([1.0] * 1000), [[0]], 1)[:2]
+    gc.collect()
+    strew.scatter_nd_add(tensor([7.0] * 1000), [[0]], 1)
+    assert view.tolist() == [2, 1]
+
+
+def test_in_place_shares_memory(tensor):
+    base = tensor([0.0] * 6, dtype=torch.bfloat16)
+    view = base[1::2]
+    assert strew.scatter_nd_add(view, [[2]], 1.5, out=view) is view
+    assert base.tolist() == [0, 0, 0, 0, 0, 1.5]
+
+
+@pytest.mark.parametrize("data", [None, np.ones(2, np.float32), torch.ones(2)])
+def test_autograd_sees_a_write_to_out(tensor, data):
+    saved = tensor([1.0, 2.0])
+    loss = (torch.ones(2, requires_grad=True) * saved).sum()
+    strew.scatter_nd_add(saved if data is None else data, [[0]], 1, out=saved)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+def test_failing_and_explaining_leave_the_version(tensor):
+    data = tensor([1.0, 2.0])
+    version = data._version
+    strew.explain(strew.scatter_nd_add, data, [[0]], 1, out=data)
+    with pytest.raises(IndexError):
+        strew.scatter_nd_add(data, [[2]], 1, out=data)
+    assert data._version == version
+
+
+def test_inference_mode():
+    with torch.inference_mode():
+        data = torch.zeros(2)
+        assert strew.scatter_nd_add(data, [[0]], 1, out=data).tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("argument", ["data", "updates", "out"])
+def test_a_gradient_is_never_silently_lost(argument):
+    arguments = {"data": torch.ones(2), "indices": [[0], [1]], "updates": torch.ones(2)}
+    with pytest.raises(ValueError, match=f"^scatter_nd_add: {argument} requires grad"):
+        strew.scatter_nd_add(**{**arguments, argument: torch.nn.Parameter(torch.ones(2))})
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.script")
+def test_a_tangent_is_never_silently_lost():
+    with torch.autograd.forward_ad.dual_level():
+        dual = torch.autograd.forward_ad.make_dual(torch.ones(2), torch.ones(2))
+        with pytest.raises(ValueError, match="data requires grad"):
+            strew.gather_nd(dual, [[0]])
+        assert strew.gather_nd(torch.ones(2), [[0]]).tolist() == [1]
+
+
+@pytest.mark.parametrize("entries", [1, 70_000])
+def test_lazy_views_give_the_values_that_they_show(tensor, entries):
+    conjugate = tensor([1 + 2j, 3 - 4j]).conj()
+    negative = conjugate.imag
+    assert conjugate.is_conj()
+    assert negative.is_neg()
+    indices = torch.ones((entries, 1), dtype=torch.int64)
+    assert (strew.gather_nd(conjugate, indices) == 3 + 4j).all()
+    assert (strew.gather_nd(negative, indices) == 4).all()
+
+    assert strew.scatter_nd_add(negative, indices, 1, out=negative) is negative
+    strew.scatter_nd_add(conjugate, [[0]], 1j, out=conjugate)
+    assert conjugate.tolist() == [1 - 1j, 3 + (4 + entries) * 1j]
+    with pytest.raises(ValueError, match="use_locking"):
+        strew.scatter_nd_add(negative, [[0]], 1, out=negative, use_locking=True)
+
+
+@pytest.mark.parametrize(
+    ("make", "error"),
+    [
+        (lambda: torch.ones(2).to_sparse(), TypeError),
+        (lambda: torch.ones(2).to(torch.float8_e5m2), TypeError),
+        (lambda: torch.ones(2, device="meta"), ValueError),
+    ],
+    ids=["sparse", "float8", "meta"],
+)
+def test_tensors_that_cannot_be_read(make, error):
+    with pytest.raises(error, match=r"^gather_nd: data"):
+        strew.gather_nd(make(), [[0]])
+
+
+def test_an_expanded_out_is_refused():
+    out = torch.zeros(1).expand(3)
+    with pytest.raises(ValueError, match="overlap"):
+        strew.scatter_nd_add(out, [[0]], 1, out=out)
+    assert not out.any()
+
+
+def test_bfloat16_needs_no_ml_dtypes():
+    script = """
+import sys; sys.modules["ml_dtypes"] = None
+import strew, torch
+print(strew.scatter_nd_add(torch.ones(2, dtype=torch.bfloat16), [[1]], [0.5]).tolist())
+"""
+    assert output_of(script) == "[1.0, 1.5]"
