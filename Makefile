@@ -65,12 +65,11 @@ format: deps-lint ## Format all code in place
 
 bench: deps-build deps-peers deps-bench ## Time the workloads [WORKLOAD=name] [PEER=name] [ARGS=...]
 	$(call compile,release,$(call parts,OFF,ON))
-	$(WITH_STREW) $(BIN)/python -m bench workloads \
-	  $(addprefix --workload ,$(WORKLOAD)) $(addprefix --peer ,$(PEER)) $(ARGS)
+	$(WITH_STREW) $(BIN)/python -m bench workloads $(WORKLOAD) $(ARGS) $(if $(PEER),--peers $(PEER))
 
 sweep: deps-build deps-peers deps-bench ## Time the planner on generated cases [PEER=name] [ARGS=...]
 	$(call compile,release,$(call parts,OFF,ON))
-	$(WITH_STREW) $(BIN)/python -m bench sweep $(addprefix --peer ,$(PEER)) $(ARGS)
+	$(WITH_STREW) $(BIN)/python -m bench sweep $(ARGS) $(if $(PEER),--peers $(PEER))
 
 gpu-stage: ## Gather what gpu-check needs on a host with no network
 	scripts/gpu-stage.sh

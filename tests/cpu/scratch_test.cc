@@ -1,11 +1,13 @@
 // Scratch: how much a call takes, and what happens when it gets none.
+#include <unistd.h>
+
+#include <fstream>
 #include <new>
 
 #include "support/check.h"
 #include "support/cover.h"
 #include "support/guarded_scratch.h"
 #include "support/pools.h"
-#include "support/reference.h"
 
 namespace strew::test {
 namespace {
@@ -89,6 +91,28 @@ TEST(Scratch, HoldsOneCopyOfAnInputThatOverlapsOut) {
   const std::size_t overlapping = scratch_taken(call, {.workers = 2});
   EXPECT_GT(overlapping, apart);
   EXPECT_LE(overlapping, apart + call.updates->size() * sizeof(float) + 4096);
+}
+
+TEST(Scratch, AtMost64MiBIsKeptBetweenCalls) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "AddressSanitizer holds on to freed memory";
+#endif
+  const auto resident_bytes = [] {
+    std::int64_t mapped = 0;
+    std::int64_t resident = 0;
+    std::ifstream("/proc/self/statm") >> mapped >> resident;
+    return resident * sysconf(_SC_PAGESIZE);
+  };
+  const Call call = build({.entries = 8'000'000, .rows = 5000, .columns = 1});
+  const std::int64_t before = resident_bytes();
+  Plan plan;
+  for (const std::int64_t entries : {2'000'000, 3'000'000, 8'000'000}) {
+    scatter_nd_add(*call.data, {call.indices->data(), DType::kInt64, {entries, 1}},
+                   {call.updates->data(), DType::kFloat32, {entries, 1}}, {},
+                   {.strategy = Strategy::kSplitByIndex, .plan = &plan});
+    EXPECT_LE(resident_bytes() - before, 64 << 20);
+  }
+  EXPECT_GT(plan.scratch_bytes, std::size_t{64} << 20);
 }
 
 TEST(Scratch, AFailureToGetItChangesNothing) {

@@ -189,5 +189,17 @@ TEST(PublishedScatter, SortsAndGivesEachWorkerAnEqualShareOfIndices) {
   }
 }
 
+TEST(PublishedScatter, MovesRowsOver4KiBOneAtATimePast64IndicesPerCore) {
+  constexpr int kCores = 16;
+  const auto rule = [](std::int64_t entries, std::int64_t floats) {
+    return scatter_plan(kCores, entries, floats).rule;
+  };
+  EXPECT_EQ(rule(64 * kCores + 1, 1025), "split by index: large rows move one at a time");
+  EXPECT_EQ(rule(64 * kCores, 1025), "split by index: rows move in batches");
+  EXPECT_EQ(rule(64 * kCores + 1, 1024), "split by index: rows move in batches");
+  EXPECT_TRUE(is_right({.entries = 64 * kCores + 1, .columns = 1025},
+                       {{.rules = Rules::kPublished, .workers = kCores}}));
+}
+
 }  // namespace
 }  // namespace strew::test

@@ -1,0 +1,191 @@
+// A bad index: the error names the lowest one on any number of workers, and nothing is written.
+#include <limits>
+
+#include "support/check.h"
+#include "support/cover.h"
+#include "support/elements.h"
+#include "support/errors.h"
+#include "support/pools.h"
+
+namespace strew::test {
+namespace {
+
+void set_index(const Array& indices, std::int64_t flat_position, std::int64_t value) {
+  Bytes packed = pack(indices);
+  write_integer(indices.dtype(), &packed[flat_position * item_size(indices.dtype())], value);
+  indices.assign(packed);
+}
+
+testing::AssertionResult fails_with(const Call& call, const std::string& error,
+                                    const std::vector<Setting>& settings) {
+  for (const Setting& setting : settings) {
+    ShuffledPool pool(setting.workers);
+    Context context = setting.context();
+    if (!setting.openmp) context.pool = &pool;
+    const std::string actual = error_of(call, context);
+    if (actual == error) continue;
+    return testing::AssertionFailure() << actual << "\nexpected " << error << "\n"
+                                       << to_string(setting) << "\n"
+                                       << to_string(call) << "\n";
+  }
+  return testing::AssertionSuccess();
+}
+
+TEST(BadIndex, TheMessageNamesOperatorArgumentPositionAndValue) {
+  Call call =
+      scatter_call(Operator::kMax, Array::full(DType::kFloat32, {3, 512}, 0),
+                   Array::full(DType::kInt32, {50, 2}, 1), Array::full(DType::kFloat32, {}, 1));
+  set_index(*call.indices, 83, 900);
+  EXPECT_EQ(error_of(call),
+            "IndexError: scatter_nd_max: indices[41, 1] is 900, but axis 1 of data has size 512");
+  call.op = Operator::kScatterNd;
+  EXPECT_EQ(error_of(call),
+            "IndexError: scatter_nd: indices[41, 1] is 900, but axis 1 of the result has size 512");
+
+  call = {.op = Operator::kGatherNd,
+          .data = Array(DType::kInt8, {2, 5, 3}),
+          .indices = Array::of(DType::kInt8, {2, 2, 1}, {0, 4, 5, -3}),
+          .batch_dims = 1};
+  EXPECT_EQ(error_of(call),
+            "IndexError: gather_nd: indices[1, 0, 0] is 5, but axis 1 of data has size 5");
+}
+
+TEST(BadIndex, IndicesComeBeforeSegmentIds) {
+  Call call =
+      segment_call(Operator::kSegmentMean, float32s({1, 2}), int64s({0, 1, 2}), int64s({-1, 0, 0}));
+  EXPECT_EQ(error_of(call),
+            "IndexError: sparse_segment_mean: indices[2] is 2, but axis 0 of data has size 2");
+  set_index(*call.indices, 2, 0);
+  EXPECT_EQ(error_of(call),
+            "IndexError: sparse_segment_mean: segment_ids[0] is -1, but num_segments is 1");
+}
+
+TEST(BadIndex, EachCoordinateIsCheckedAgainstItsOwnAxis) {
+  // (0, 4) would be a valid flat offset.
+  const Call call = scatter_call(Operator::kAdd, Array::full(DType::kFloat32, {2, 3}, 0),
+                                 Array::of(DType::kInt64, {1, 2}, {0, 4}), float32s({1}));
+  EXPECT_TRUE(fails_with(
+      call, "IndexError: scatter_nd_add: indices[0, 1] is 4, but axis 1 of data has size 3",
+      every_setting()));
+}
+
+TEST(BadIndex, AnInPlaceCallIsNotLeftHalfDone) {
+  Call call = scatter_call(Operator::kAdd, float32s({0, 0, 0}), index_column({0, 9, 1}),
+                           float32s({1, 1, 1}));
+  call.out = call.data;
+  EXPECT_TRUE(fails_with(
+      call, "IndexError: scatter_nd_add: indices[1, 0] is 9, but axis 0 of data has size 3",
+      every_setting()));
+  set_index(*call.indices, 1, 2);
+  EXPECT_TRUE(gives(call, float32s({1, 1, 1})));
+}
+
+TEST(BadIndex, NoValueIsCutShortOrOverflows) {
+  using Limits = std::numeric_limits<std::int64_t>;
+  for (const Bounds bounds : {Bounds::kRaise, Bounds::kWrap}) {
+    for (const std::int64_t bad :
+         {(std::int64_t{1} << 32) + 1, -(std::int64_t{1} << 32) + 1, Limits::max(), Limits::min(),
+          std::int64_t{3}, std::int64_t{-4}}) {
+      // In a vector's body, and in the tail after it.
+      for (const std::int64_t place : {9, 34}) {
+        Call call = scatter_call(Operator::kUpdate, float32s({0, 0, 0}),
+                                 Array::full(DType::kInt64, {35, 1}, 0),
+                                 Array::full(DType::kFloat32, {35}, 1));
+        call.bounds = bounds;
+        set_index(*call.indices, place, bad);
+        EXPECT_TRUE(fails_with(call,
+                               "IndexError: scatter_nd_update: indices[" + std::to_string(place) +
+                                   ", 0] is " + std::to_string(bad) +
+                                   ", but axis 0 of data has size 3",
+                               every_setting()));
+      }
+    }
+  }
+}
+
+TEST(BadIndex, AnUnsignedValueIsNeverNegative) {
+  for (const auto& [dtype, text] : {std::pair{DType::kUInt8, "255"},
+                                    {DType::kUInt32, "4294967295"},
+                                    {DType::kUInt64, "18446744073709551615"}}) {
+    Call call = {.op = Operator::kGatherNd,
+                 .data = float32s({1}),
+                 .indices = Array(dtype, {1, 1}),
+                 .bounds = Bounds::kWrap};
+    set_index(*call.indices, 0, -1);
+    EXPECT_EQ(error_of(call), "IndexError: gather_nd: indices[0, 0] is " + std::string(text) +
+                                  ", but axis 0 of data has size 1");
+  }
+}
+
+TEST(BadIndex, IsFoundWhenThereIsNothingToFold) {
+  for (const Dims& shape : {Dims{0, 4}, Dims{2, 0}}) {
+    const Array data(DType::kFloat32, shape);
+    for (const Operator op : kAllOperators) {
+      const Call call = is_segment(op) ? segment_call(op, data, int64s({2}), int64s({0}))
+                                       : scatter_call(op, data, index_column({2}),
+                                                      Array(data.dtype(), {1, shape[1]}));
+      EXPECT_TRUE(error_of(call).starts_with("IndexError")) << to_string(call);
+    }
+  }
+}
+
+using BadIndices = testing::TestWithParam<Operator>;
+INSTANTIATE_TEST_SUITE_P(Each, BadIndices, testing::ValuesIn(kAllOperators), kByName);
+
+/// Spoils up to three coordinates, and returns the words for the first of them.
+std::string spoil(const Array& indices, const Dims& limits, Bounds bounds, Random& random) {
+  const std::int64_t last = indices.size() - 1;
+  const std::int64_t first =
+      random.pick({std::int64_t{0}, last, random.below(last + 1), random.below(last + 1)});
+  const auto spoil_one = [&](std::int64_t place) {
+    const std::int64_t limit = limits[static_cast<int>(place % limits.size())];
+    const std::int64_t value = random.one_in(2) ? limit : bounds == Bounds::kWrap ? -limit - 1 : -1;
+    set_index(indices, place, value);
+    return value;
+  };
+  for (int more = random.between(0, 2); more > 0; --more)
+    spoil_one(first + random.below(last - first + 1));
+  const std::int64_t value = spoil_one(first);
+
+  std::string position;
+  std::int64_t rest = first;
+  for (int axis = indices.rank() - 1; axis >= 0; rest /= indices.shape()[axis--]) {
+    position.insert(0, (axis == 0 ? "[" : ", ") + std::to_string(rest % indices.shape()[axis]));
+  }
+  return position + "] is " + std::to_string(value) + ", but ";
+}
+
+TEST_P(BadIndices, TheLowestIsNamedAndNothingIsWritten) {
+  Random random(static_cast<int>(GetParam()));
+  for (int round = 0; round < rounds(80, 1200); ++round) {
+    Case recipe = random_case(random.bits(), round % 10 == 0 ? 200'000 : 20'000);
+    recipe.op = GetParam();
+    recipe.bounds = random.up_to(Bounds::kWrap);
+    recipe.depth = std::max(recipe.depth, 1);
+    recipe.batch_dims = 0;
+    recipe.gives_num_segments = true;
+    recipe.index_dtype = random.pick({DType::kInt32, DType::kInt64});
+    recipe.id_dtype = random.pick({DType::kInt32, DType::kInt64});
+    recipe.layouts.indices = recipe.layouts.segment_ids =
+        random.one_in(4) ? random.up_to(kLastWritableLayout) : Layout::kContiguous;
+    const Call call = build(recipe);
+
+    std::string error = "IndexError: " + std::string(name(call.op)) + ": ";
+    if (is_segment(call.op) && random.one_in(2)) {
+      error += "segment_ids" + spoil(*call.segment_ids, {recipe.rows}, call.bounds, random);
+    } else {
+      const Dims limits =
+          is_segment(call.op) ? Dims{recipe.source_rows} : slice(call.shape, 0, recipe.depth);
+      error += "indices" + spoil(*call.indices, limits, call.bounds, random);
+      if (is_segment(call.op) && random.one_in(2)) set_index(*call.segment_ids, 0, recipe.rows);
+    }
+    const std::string actual = error_of(call, {.workers = 1});
+    ASSERT_TRUE(actual.starts_with(error) && !actual.ends_with("]"))
+        << actual << "\nexpected " << error << "\n"
+        << to_string(recipe);
+    ASSERT_TRUE(fails_with(call, actual, random_settings(8, random))) << to_string(recipe);
+  }
+}
+
+}  // namespace
+}  // namespace strew::test
