@@ -26,8 +26,9 @@ target_link_libraries(cpu_test PRIVATE OpenMP::OpenMP_CXX)
 strew_add_test(allocation_test process/allocation_test.cc)
 target_compile_options(allocation_test PRIVATE -O0)
 
-add_executable(neighbours ${PROJECT_SOURCE_DIR}/examples/neighbours.cc)
-target_link_libraries(neighbours PRIVATE strew::strew)
-add_test(NAME Example.Neighbours COMMAND neighbours)
-set_tests_properties(Example.Neighbours PROPERTIES PASS_REGULAR_EXPRESSION
-  "^mean .3, 2.: 5 6 0 0 2 3\nmax .3, 2.: 5 6 0 0 3 4\nsparse_segment_sum: segment_ids.0. is 2")
+foreach(example neighbours own_resources)
+  add_executable(${example} ${PROJECT_SOURCE_DIR}/examples/${example}.cc)
+  target_link_libraries(${example} PRIVATE strew::strew)
+  add_test(NAME Example.${example} COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:${example}>
+    -DPAGE=${PROJECT_SOURCE_DIR}/docs/cpp.md -P ${CMAKE_CURRENT_SOURCE_DIR}/check_example.cmake)
+endforeach()

@@ -1,4 +1,5 @@
 // explain(): the plan that a call would follow, with nothing written.
+#include <algorithm>
 #include <sstream>
 
 #include "support/check.h"

@@ -1,4 +1,4 @@
-"""The Python examples in the documentation run, and print what they show."""
+"""The examples in the documentation run, and print what they show."""
 
 import doctest
 import importlib.util
@@ -43,6 +43,14 @@ def test_examples(page):
             runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS)
             assert runner.run(session, clear_globs=False).failed == 0
             names = session.globs
+
+
+def test_cpp_blocks_come_from_the_programs_that_ctest_runs():
+    programs = "".join(path.read_text() for path in ROOT.glob("examples/*.cc"))
+    page = (ROOT / "docs" / "cpp.md").read_text()
+    blocks = re.findall(r"^```cpp\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    assert blocks
+    assert [code for code in blocks if code not in programs] == []
 
 
 def test_every_public_name_is_documented():
