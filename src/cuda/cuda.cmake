@@ -1,0 +1,36 @@
+# Adds the CUDA back end to the target `strew`.
+
+if(NOT DEFINED ENV{CUDAARCHS})
+  set(CMAKE_CUDA_ARCHITECTURES "80-real;90" CACHE STRING "The GPUs to build kernels for")
+endif()
+enable_language(CUDA)
+find_package(CUDAToolkit REQUIRED)
+
+add_library(strew_cuda_kernels OBJECT
+  cuda/device/cub_sort.cu
+  cuda/device/fold_others.cu
+  cuda/device/fold_sums.cu
+  cuda/device/moves.cu
+  cuda/device/one_launch_sort.cu
+  cuda/device/search.cu
+  cuda/device/teams.cu)
+target_include_directories(strew_cuda_kernels PRIVATE . ../include)
+# CMake knows how to ask nvcc for C++20 only from 3.25.2 on.
+set_property(TARGET strew_cuda_kernels PROPERTY CUDA_STANDARD)
+target_compile_options(strew_cuda_kernels PRIVATE -std=c++20 --fmad=false)
+if(STREW_BUILD_TESTS)
+  # The tests read the machine code and the PTX out of these objects.
+  target_compile_options(strew_cuda_kernels PRIVATE --no-compress)
+endif()
+
+target_sources(strew PRIVATE
+  $<TARGET_OBJECTS:strew_cuda_kernels>
+  cuda/device/memory.cc
+  cuda/device/runtime.cc
+  cuda/device/stream_lock.cc
+  cuda/pipeline.cc
+  ops/cuda_backend.cc
+  ops/gpu_backend.cc
+  plan/gpu_plan.cc)
+# The static runtime opens the driver on first use, so the library loads where there is none.
+target_link_libraries(strew PRIVATE CUDA::cudart_static)

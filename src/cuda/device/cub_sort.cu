@@ -1,0 +1,49 @@
+// Groups entries with CUB's device-wide radix sort.
+
+#include <cub/device/device_radix_sort.cuh>
+
+#include "cuda/device/launch.cuh"
+
+namespace strew::cuda {
+namespace {
+
+/// With no workspace, only sets `bytes`. Returns whether the result is in `second`.
+template <class Key>
+bool sort_keys_of(void* workspace, std::size_t& bytes, Pairs first, Pairs second,
+                  std::int64_t entries, int key_bits, Stream stream) {
+  cub::DoubleBuffer<Key> keys(static_cast<Key*>(first.keys.base),
+                              static_cast<Key*>(second.keys.base));
+  cub::DoubleBuffer<std::uint32_t> payloads(first.payloads, second.payloads);
+  check(cub::DeviceRadixSort::SortPairs(workspace, bytes, keys, payloads,
+                                        static_cast<Position>(entries), 0, key_bits, stream.handle),
+        "sort the indices");
+  return keys.selector == 1;
+}
+
+auto sorter_for(const plan::GpuSort& sort) {
+  return sort.wide_keys ? sort_keys_of<std::uint64_t> : sort_keys_of<std::uint32_t>;
+}
+
+}  // namespace
+
+std::size_t StreamQueue::sort_workspace_bytes(const plan::GpuSort& sort, std::int64_t entries) {
+  if (sort.in_one_launch) return one_launch_workspace_bytes(sort, entries);
+  std::size_t bytes = 0;
+  sorter_for(sort)(nullptr, bytes, {}, {}, entries, sort.key_bits, stream_);
+  return bytes;
+}
+
+Pairs StreamQueue::group(const GroupJob& job) {
+  if (job.sort.in_one_launch) return group_in_one_launch(job);
+  threads(job.make);
+  std::size_t bytes = job.workspace_bytes;
+  const bool moved = sorter_for(job.sort)(job.workspace, bytes, job.make.pairs, job.spare,
+                                          job.make.entries, job.sort.key_bits, stream_);
+  const Pairs sorted = moved ? job.spare : job.make.pairs;
+  FindSpans find = job.find;
+  find.groups.keys = sorted.keys;
+  threads(find);
+  return sorted;
+}
+
+}  // namespace strew::cuda

@@ -1,0 +1,9 @@
+// The kernels that fold sorted products, maxima and widening sums.
+
+#include "cuda/device/launch.cuh"
+
+namespace strew::cuda {
+
+void StreamQueue::fold_others(const FoldJob& job) const { dispatch_others(job, *this); }
+
+}  // namespace strew::cuda

@@ -1,0 +1,58 @@
+#include "cuda/device/memory.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "cuda/device/per_device.h"
+
+namespace strew::cuda {
+namespace {
+
+cudaMemPool_t scratch_pool(int device) {
+  return once_per_device(device, [device] {
+    const OutsideCapture outside;
+    cudaMemPoolProps properties = {};
+    properties.allocType = cudaMemAllocationTypePinned;
+    properties.location = {cudaMemLocationTypeDevice, device};
+    cudaMemPool_t pool = nullptr;
+    check(cudaMemPoolCreate(&pool, &properties), "create a memory pool");
+    std::uint64_t kept_bytes = 64 << 20;
+    check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes),
+          "set up a memory pool");
+    return pool;
+  });
+}
+
+struct FreeInOrder {
+  Stream stream;
+
+  void operator()(void* memory) const noexcept {
+    try {
+      const DeviceScope scope(stream.device);
+      dismiss(cudaFreeAsync(memory, stream.handle));
+    } catch (const std::exception&) {
+      // The runtime has shut down or the device is lost, and the memory with it.
+    }
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<void> allocate_result(std::size_t bytes, Stream stream) {
+  const DeviceScope scope(stream.device);
+  void* memory = nullptr;
+  // Other libraries tell the device of an array from its address, even if it is empty.
+  check(cudaMallocAsync(&memory, std::max<std::size_t>(bytes, 1), stream.handle),
+        "allocate memory");
+  return {memory, FreeInOrder{stream}};
+}
+
+std::shared_ptr<void> allocate_scratch(std::size_t bytes, Stream stream) {
+  const DeviceScope scope(stream.device);
+  void* memory = nullptr;
+  check(cudaMallocFromPoolAsync(&memory, bytes, scratch_pool(stream.device), stream.handle),
+        "allocate memory");
+  return {memory, FreeInOrder{stream}};
+}
+
+}  // namespace strew::cuda

@@ -1,0 +1,54 @@
+// The Queue of a CUDA stream. Its methods are spread over the .cu files, which compile side by
+// side.
+#pragma once
+
+#include "cuda/device/runtime.h"
+#include "cuda/queue.h"
+
+namespace strew::cuda {
+
+class StreamQueue final : public Queue {
+ public:
+  explicit StreamQueue(Stream stream)
+      : scope_(stream.device), stream_(stream), machine_(machine_of(stream.device)) {}
+
+  plan::GpuMachine machine() const override { return machine_; }
+
+  void launch(const UploadProblem& body) override;
+  void launch(const CopyJob& job) override;
+  void launch(const LastUpdatesJob& job) override;
+  void launch(const AtomicsJob& job) override;
+  void launch(const OwnedRowsJob& job) override;
+  void launch(const FoldJob& job) override;
+  void launch(const FullLoadJob& job) override;
+  void launch(const JoinJob& job) override;
+
+  std::size_t sort_workspace_bytes(const plan::GpuSort& sort, std::int64_t entries) override;
+  Pairs group(const GroupJob& job) override;
+
+  std::int64_t least(const FindBadEntry& body) override;
+  std::int64_t least(const FindLargestIndex& body) override;
+  void download(void* to, const void* from, std::size_t bytes) override;
+
+  // The launcher of Queue's description, defined in launch.cuh.
+  template <class Body>
+  void threads(const Body& body) const;
+  template <class Body>
+  void teams(const Body& body) const;
+
+ private:
+  void fold_sums(const FoldJob& job) const;
+  void fold_others(const FoldJob& job) const;
+
+  std::size_t one_launch_workspace_bytes(const plan::GpuSort& sort, std::int64_t entries) const;
+  Pairs group_in_one_launch(const GroupJob& job) const;
+
+  template <class Body>
+  std::int64_t search(const Body& body) const;
+
+  DeviceScope scope_;
+  Stream stream_;
+  plan::GpuMachine machine_;
+};
+
+}  // namespace strew::cuda

@@ -1,0 +1,59 @@
+#include "ops/gpu_backend.h"
+
+namespace strew::ops {
+namespace {
+
+std::optional<BadIndex> find_bad_index(cuda::Queue& queue, const Problem& problem) {
+  const bool has_indices = problem.targets.present || problem.sources.present;
+  if (!has_indices || problem.entries == 0 || problem.bounds() == Bounds::kDrop)
+    return std::nullopt;
+  const std::int64_t found = queue.least(cuda::FindBadEntry{
+      problem.entries, {cuda::IndexReader(problem.targets), cuda::IndexReader(problem.sources)}});
+  if (found == cuda::kNotFound) return std::nullopt;
+
+  BadIndex bad = {found < problem.entries, found % problem.entries, 0, {}};
+  const IndexArray& array = bad.in_sources ? problem.sources : problem.targets;
+  const std::byte* tuple = array.base + array.entries.offset(bad.entry);
+  for (;; ++bad.axis) {
+    queue.download(bad.value.data(), tuple + bad.axis * array.coordinate_stride,
+                   item_size(array.dtype));
+    const std::int64_t coordinate = array.coordinate_at(bad.value.data());
+    if (bad.axis + 1 == array.depth || array.position(coordinate, bad.axis) == kNoRow) return bad;
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<void> GpuBackend::borrow_scratch(std::size_t bytes, Device device,
+                                                 const Context& context) {
+  ScratchSource* source = context.scratch;
+  if (source == nullptr) return own_scratch(bytes, device, context);
+  return {source->acquire(bytes), [=](void* memory) { source->release(memory, bytes); }};
+}
+
+std::optional<BadIndex> GpuBackend::run_on(cuda::Queue& queue, const Problem& problem,
+                                           const Context& context) {
+  const plan::GpuMachine machine = queue.machine();
+  const plan::GpuPlan plan = plan::plan_gpu(problem, machine, tuning, context.strategy);
+  cuda::Pipeline pipeline(problem, plan, queue);
+  if (const std::optional<BadIndex> bad = find_bad_index(queue, problem)) return bad;
+  if (context.plan != nullptr) {
+    *context.plan = plan::describe(plan, problem, machine);
+    context.plan->scratch_bytes = pipeline.scratch_bytes();
+  }
+  if (context.plan_only) return std::nullopt;
+
+  std::shared_ptr<void> scratch;
+  if (pipeline.scratch_bytes() > 0) {
+    scratch = borrow_scratch(pipeline.scratch_bytes(), problem.device, context);
+  }
+  pipeline.run(static_cast<std::byte*>(scratch.get()));
+  return std::nullopt;
+}
+
+std::int64_t GpuBackend::largest_index_on(cuda::Queue& queue, const IndexArray& indices,
+                                          std::int64_t count) {
+  return count == 0 ? -1 : ~queue.least(cuda::FindLargestIndex{count, cuda::IndexReader(indices)});
+}
+
+}  // namespace strew::ops

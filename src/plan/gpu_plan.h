@@ -1,0 +1,77 @@
+// Chooses how a GPU runs a problem, from shapes, strides and alignment alone.
+#pragma once
+
+#include <strew/plan.h>
+
+#include <cstdint>
+
+#include "core/problem.h"
+#include "plan/gpu_tuning.h"
+
+namespace strew::plan {
+
+/// The widest load or store of one thread.
+inline constexpr int kWideBytes = 16;
+/// The threads of a block in Strategy::kOwnedRows and kPrivateCopies.
+inline constexpr int kTeamThreads = 256;
+/// Strategy::kOwnedRows lists a row's entries in shared memory.
+inline constexpr std::int64_t kMostOwnedEntries = 4096;
+/// Positions in sorted order have 32 bits, with room to step past the end.
+inline constexpr std::int64_t kMostSortedEntries = (std::int64_t{1} << 32) - (1 << 16);
+
+/// What travels with each key through the sort.
+enum class Payload : std::uint8_t {
+  kEntry,
+  kSourceRow,
+  kValue,  ///< The row itself, if it has at most 4 bytes: it is then read in input order.
+};
+
+struct GpuSort {
+  int key_bits = 0;
+  bool wide_keys = false;
+  /// One kernel groups the entries, and skips the sort if it finds them in order.
+  bool in_one_launch = false;
+  Payload payload = Payload::kEntry;
+  /// Rows longer than 2^run_bits entries are cut, and joined by later launches.
+  int run_bits = 0;
+};
+
+struct GpuPlan {
+  Strategy strategy = Strategy::kGrid;
+  const char* rule = "";
+  bool sorts = false;
+  /// Work goes by output row. If not, it goes by entry, and leaves all other rows alone.
+  bool visits_every_row = false;
+  /// How much of a source row one thread takes.
+  int block_bytes = 0;
+
+  GpuSort sort = {};
+  /// Blocks of threads in kFullLoad and kPrivateCopies, or per row in kOwnedRows.
+  std::int64_t teams = 0;
+  /// Rows in each team's shared memory in kPrivateCopies; a power of two.
+  int cached_rows = 0;
+};
+
+/// Throws ValueError if the problem needs a sort and has over kMostSortedEntries.
+GpuPlan plan_gpu(const Problem& problem, const GpuMachine& machine, const GpuTuning& tuning,
+                 Strategy forced);
+
+/// The plan as its caller sees it.
+Plan describe(const GpuPlan& plan, const Problem& problem, const GpuMachine& machine);
+
+/// The most bytes, up to kWideBytes, into which all rows divide as aligned pieces of memory. It is
+/// under `item_bytes` if the elements themselves are not aligned.
+int piece_bytes(const Matrix& matrix, int item_bytes);
+
+/// Whether there are kernels that fold kWideBytes at a time.
+constexpr bool has_wide_kernels(Fold fold) {
+  return fold.out_dtype() == fold.dtype && fold.reduction != Reduction::kAddAsInt64 &&
+         (fold.reduction != Reduction::kMul || is_real_float(fold.dtype));
+}
+
+/// The columns that a team of kOwnedRows folds. It has a thread for each run of each.
+constexpr std::int64_t owned_columns(std::int64_t entries) {
+  return kTeamThreads / ceil_div(entries, kRunLength);
+}
+
+}  // namespace strew::plan

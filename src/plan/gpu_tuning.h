@@ -1,0 +1,37 @@
+// What the GPU planner knows about a device, and every number that it goes by.
+#pragma once
+
+#include <cstdint>
+
+namespace strew::plan {
+
+struct GpuMachine {
+  int multiprocessors = 1;
+  std::int64_t shared_bytes = 48 << 10;  ///< The most that one block of threads can have.
+};
+
+/// The defaults were measured on an H100. None changes a bit of any result.
+struct GpuTuning {
+  /// Blocks that each read all indices may read this many between them.
+  std::int64_t most_rescanned_indices = 3 << 20;
+
+  /// Atomics beat a sort for rows up to this size, and for any rows in a call up to this size.
+  std::int64_t widest_atomic_row_bytes = 32;
+  std::int64_t most_atomic_call_bytes = 16 << 20;
+  /// Shared memory of a block for a private copy of a small table, or else for its hottest rows.
+  std::int64_t private_table_bytes = 32 << 10;
+  std::int64_t hot_rows_bytes = 2 << 10;
+  int atomic_blocks_per_multiprocessor = 6;
+
+  /// A table with an item per output row is worth clearing up to so many rows per entry.
+  std::int64_t most_rows_per_winner = 4;
+  std::int64_t most_rows_per_span = 1;
+
+  /// Scatters with more entries take CUB's device-wide sort.
+  std::int64_t most_entries_sorted_in_one_launch = 8 << 20;
+
+  /// Row numbers past this do not fit the 32 bits of a sort key or its payload.
+  std::int64_t most_narrow_rows = INT32_MAX;
+};
+
+}  // namespace strew::plan
