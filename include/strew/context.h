@@ -80,7 +80,7 @@ struct Context {
 };
 
 /// The plan of the operator that `call` invokes with the context that it is given. The indices are
-/// read and checked; nothing is written, and the Tensor that the operator returns is empty.
+/// read and checked; nothing is written, and a new result has its shape but no data.
 ///
 ///   std::cout << explain([&](const Context& c) { scatter_nd_max(data, indices, updates, {}, c); },
 ///                        {.workers = 64});

@@ -46,11 +46,16 @@ class CpuBackend final : public Backend {
     stats.out_is_zeroed = problem.out_is_zeroed;
     if (problem.targets.present) cpu::sample_targets(problem, plan::sample_size(problem), stats);
 
+    std::size_t most_scratch = 0;  // A plan that a wrong guess ended has held its scratch too.
     while (true) {
       const plan::Request request = {problem, machine, stats};
       const plan::Schedule schedule =
           plan::choose_schedule(request, context.rules, context.strategy);
-      if (context.plan) *context.plan = plan::to_plan(request, schedule);
+      if (context.plan) {
+        *context.plan = plan::to_plan(request, schedule);
+        most_scratch = std::max(most_scratch, context.plan->scratch_bytes);
+        context.plan->scratch_bytes = most_scratch;
+      }
       cpu::Outcome outcome = cpu::Outcome::kDone;
       if (context.plan_only) {
         const plan::Schedule check = plan::only_the_check(problem, schedule);

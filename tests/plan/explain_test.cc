@@ -33,8 +33,10 @@ TEST(Explain, AllocatesNoResult) {
   // This one would take 4 TB.
   const std::int64_t rows = std::int64_t{1} << 40;
   const Plan plan = explain([&](const Context& context) {
-    EXPECT_EQ(scatter_nd(index_column({7}), float32s({1}), {rows}, Bounds::kRaise, context).size(),
-              0);
+    const Tensor result =
+        scatter_nd(index_column({7}), float32s({1}), {rows}, Bounds::kRaise, context);
+    EXPECT_EQ(result.data(), nullptr);
+    EXPECT_EQ(result.shape(), Dims{rows});
   });
   EXPECT_EQ(plan.rows, rows);
 }
