@@ -1,8 +1,16 @@
 #include "arguments.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace strew::python {
+namespace {
+
+[[noreturn]] void refuse_overflow(nb::handle value, Label label) {
+  throw ValueError(label.text() + " is " + show(value) + ", which overflows");
+}
+
+}  // namespace
 
 Signature::Signature(const char* function, std::string_view parameters) : function_(function) {
   bool keyword_only = false;
@@ -61,13 +69,19 @@ void Signature::refuse(const std::string& complaint) const {
 std::int64_t to_integer(nb::handle value, Label label) {
   int overflow = 0;
   const std::int64_t integer = PyLong_AsLongLongAndOverflow(value.ptr(), &overflow);
-  if (overflow != 0) throw ValueError(label.text() + " is " + show(value) + ", which overflows");
+  if (overflow != 0) refuse_overflow(value, label);
   if (integer == -1 && PyErr_Occurred() != nullptr) {
     if (PyErr_ExceptionMatches(PyExc_TypeError) == 0) throw nb::python_error();
     PyErr_Clear();
     throw TypeError(label.text() + " must be an integer, not " + show(value));
   }
   return integer;
+}
+
+int to_int(nb::handle value, Label label) {
+  const std::int64_t integer = to_integer(value, label);
+  if (!std::in_range<int>(integer)) refuse_overflow(value, label);
+  return static_cast<int>(integer);
 }
 
 Dims to_shape(nb::handle value, Label label) {

@@ -37,7 +37,9 @@ class Signature {
 /// Whether an optional argument is present and not None.
 inline bool given(nb::handle value) { return value.is_valid() && !value.is_none(); }
 
+/// Both throw ValueError for an integer that does not fit.
 std::int64_t to_integer(nb::handle value, Label label);
+int to_int(nb::handle value, Label label);
 
 /// From a sequence of integers, or a single one.
 Dims to_shape(nb::handle value, Label label);

@@ -46,6 +46,7 @@ ConstView Call::read(nb::handle array, Label label, Source* source) {
     if (source != nullptr) *source = Source::kTorch;
     return dlpack::view(descriptor, label);
   }
+  numpy::refuse_masked(array, label);
   return read_shared(libraries().attr("share")(array, to_str(label.text()), library()), label);
 }
 
@@ -97,6 +98,7 @@ void Call::output(nb::handle out, std::optional<View>& view, bool use_locking) {
     out_source_ = Source::kTorch;
     write_to(dlpack::view(descriptor, label), false);
   } else {
+    numpy::refuse_masked(out, label);
     const nb::object pair =
         libraries().attr("share_out")(out, to_str(label.text()), library(), use_locking);
     const nb::object shared = pair[0];

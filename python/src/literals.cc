@@ -85,6 +85,11 @@ bool is_literal(nb::handle object) {
 }
 
 Scalar to_scalar(nb::handle number, DType dtype, Label label) {
+  numpy::refuse_masked(number, label);
+  if (!is_number(number.ptr()) &&
+      nb::getattr(number, "requires_grad", nb::none()).is(nb::bool_(true))) {
+    throw ValueError(label.text() + " requires grad, which strew cannot track");
+  }
   const std::optional<Scalar> scalar = parse(unwrap(number), dtype);
   if (!scalar) throw TypeError(label.text() + " must be a number, not " + show(number));
   return *scalar;

@@ -71,6 +71,18 @@ bool is_plain(nb::handle object) {
 
 bool is_scalar(nb::handle object) { return PyArray_IsScalar(object.ptr(), Generic); }
 
+void refuse_masked(nb::handle object, Label label, int depth) {
+  PyObject* pointer = object.ptr();
+  if (PyList_Check(pointer) || PyTuple_Check(pointer)) {
+    if (depth == kMaxRank) return;
+    for (const nb::handle item : object) refuse_masked(item, label, depth + 1);
+  } else if (PyArray_Check(pointer) && !PyArray_CheckExact(pointer) &&
+             nb::isinstance(object, nb::module_::import_("numpy.ma").attr("MaskedArray"))) {
+    throw TypeError(label.text() + (depth == 0 ? " is" : " holds") +
+                    " a masked array, whose mask would be ignored; use .filled()");
+  }
+}
+
 bool is_writable(nb::handle array) { return PyArray_ISWRITEABLE(as_array(array)); }
 
 ConstView view(nb::handle array, Label label) {
@@ -90,6 +102,7 @@ nb::object allocate(DType dtype, const Dims& shape, bool zeroed) {
 }
 
 Leaves leaves(nb::handle nested, Label label) {
+  refuse_masked(nested, label);
   nb::object array = checked(PyArray_FromAny(nested.ptr(), PyArray_DescrFromType(NPY_OBJECT), 0, 0,
                                              NPY_ARRAY_CARRAY, nullptr));
   PyArrayObject* objects = as_array(array);

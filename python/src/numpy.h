@@ -14,6 +14,9 @@ bool is_plain(nb::handle object);
 /// Whether this is a NumPy scalar, such as np.float32(1).
 bool is_scalar(nb::handle object);
 
+/// Throws TypeError if this is a masked array, or if nested lists hold one.
+void refuse_masked(nb::handle object, Label label, int depth = 0);
+
 bool is_writable(nb::handle array);
 
 /// Of a plain array. Throws TypeError for a dtype that strew lacks.

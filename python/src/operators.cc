@@ -1,7 +1,6 @@
 #include "operators.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "arguments.h"
 #include "call.h"
@@ -66,12 +65,7 @@ nb::object call_gather_nd(const char* op, const Arguments& arguments) {
   GatherNdOptions options;
   options.bounds = to_bounds(arguments[kBounds], {op, "bounds"});
   if (arguments[kBatchDims].is_valid()) {
-    const std::int64_t batch_dims = to_integer(arguments[kBatchDims], {op, "batch_dims"});
-    if (!std::in_range<int>(batch_dims)) {
-      throw ValueError(Label{op, "batch_dims"}.text() + " is " + std::to_string(batch_dims) +
-                       ", which overflows");
-    }
-    options.batch_dims = static_cast<int>(batch_dims);
+    options.batch_dims = to_int(arguments[kBatchDims], {op, "batch_dims"});
   }
   Call call({op, "data"}, arguments[kData]);
   const ConstView& data = call.data();

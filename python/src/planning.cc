@@ -3,7 +3,7 @@
 #include <nanobind/stl/string.h>
 
 #include <array>
-#include <limits>
+#include <type_traits>
 
 #include "arguments.h"
 
@@ -42,12 +42,8 @@ auto choose(const auto& choices, nb::handle value, const char* argument) {
 template <class Integer>
 void set_positive(Integer& field, nb::handle value, Label label) {
   if (value.is_none()) return;
-  const std::int64_t integer = to_integer(value, label);
-  if (integer < 1) throw ValueError(label.text() + " must be positive, not " + show(value));
-  if (integer > std::numeric_limits<Integer>::max()) {
-    throw ValueError(label.text() + " is " + show(value) + ", which overflows");
-  }
-  field = static_cast<Integer>(integer);
+  field = std::is_same_v<Integer, int> ? to_int(value, label) : to_integer(value, label);
+  if (field < 1) throw ValueError(label.text() + " must be positive, not " + show(value));
 }
 
 nb::object to_range(Range range) { return nb::handle(&PyRange_Type)(range.begin, range.end); }
@@ -140,8 +136,8 @@ void bind_settings(nb::module_& module) {
             if (nb::isinstance<Machine>(machine)) {
               settings.machine = nb::cast<Machine>(machine);
             } else if (!machine.is_none()) {
-              throw nb::type_error(
-                  ("explain: machine must be a strew.Machine, not " + class_name(machine)).c_str());
+              throw TypeError("explain: machine must be a strew.Machine, not " +
+                              class_name(machine));
             }
             settings.plan_only = true;
             return settings;

@@ -196,16 +196,16 @@ def _resolve_tensor(tensor: Any, label: str) -> Any:
 
 
 def _to_numpy(array: Any, label: str) -> NDArray[Any]:
-    if _is_a(array, "numpy.ma", "MaskedArray"):
-        raise TypeError(f"{label} is a masked array, whose mask would be ignored; use .filled()")
     try:
         plain = np.asarray(array)
     except ValueError as error:
         raise ValueError(f"{label} is not an array: {error}") from error
     if plain.dtype.isnative:
         return plain
-    # An axis that is broadcast is converted once, and stays broadcast.
-    distinct = plain[(..., *(slice(None if stride else 1) for stride in plain.strides))]
+    # An axis that is broadcast is converted once, and stays broadcast. In an empty array, a stride
+    # of 0 means nothing.
+    kept = (slice(None if stride or plain.size == 0 else 1) for stride in plain.strides)
+    distinct = plain[(..., *kept)]
     native = distinct.astype(plain.dtype.newbyteorder("="))
     return native if native.shape == plain.shape else np.broadcast_to(native, plain.shape)
 

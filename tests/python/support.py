@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tracemalloc
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -104,6 +105,16 @@ def assert_same_bits(actual, expected):
     assert actual.dtype.name == expected.dtype.name
     assert actual.shape == expected.shape
     np.testing.assert_array_equal(bits_of(actual), bits_of(expected))
+
+
+def numpy_bytes_taken(function, *arguments, **keywords):
+    """The most memory that NumPy and Python held for the call."""
+    tracemalloc.start()
+    try:
+        function(*arguments, **keywords)
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 def run_python(*arguments, **environment):

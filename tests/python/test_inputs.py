@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import strew
-from support import BFLOAT16, DTYPES, assert_same_bits, output_of
+from support import BFLOAT16, DTYPES, assert_same_bits, numpy_bytes_taken, output_of
 
 
 def converted(number, dtype):
@@ -51,10 +51,8 @@ def test_integers_keep_all_64_bits():
 def test_everything_as_lists():
     assert strew.scatter_nd_add([1, 2], [[0], [0]], [10, 20]).tolist() == [31, 2]
     assert strew.sparse_segment_sum([1.0, 2.0], range(2), (0, 0), weights=[2, 0.5]).tolist() == [3]
-    assert strew.gather_nd([[1, 2], [3, 4]], [np.array([1, 0]), [np.uint8(0), 1]]).tolist() == [
-        3,
-        2,
-    ]
+    mixed = [np.array([1, 0]), [np.uint8(0), 1]]
+    assert strew.gather_nd([[1, 2], [3, 4]], mixed).tolist() == [3, 2]
 
 
 def test_a_huge_index_in_a_list_is_dropped():
@@ -105,6 +103,19 @@ def test_pandas():
 def test_a_broadcast_table_is_not_copied(dtype):
     table = np.broadcast_to(np.array([1, 2], dtype), (2**50, 2))
     assert strew.gather_nd(table, [[2**50 - 1]]).tolist() == [[1, 2]]
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+@pytest.mark.parametrize("index_dtype", [np.int32, np.int64])
+def test_arrays_are_read_without_a_copy(dtype, index_dtype):
+    table, updates = np.ones((2, 1_000_000), dtype)
+    indices = np.zeros((1_000_000, 1), index_dtype)
+    assert numpy_bytes_taken(strew.scatter_nd_update, table, indices, updates, out=table) < 10_000
+
+
+def test_an_empty_out_in_the_other_byte_order():
+    out = np.zeros((3, 0), ">f4")
+    assert strew.scatter_nd_add(out, [[1]], 1, out=out) is out
 
 
 def test_out_may_overlap_the_indices_and_data():

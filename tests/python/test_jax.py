@@ -1,3 +1,4 @@
+import ctypes
 import functools
 
 import numpy as np
@@ -42,6 +43,16 @@ def test_jax_takes_a_result_without_a_copy(size, monkeypatch):
     monkeypatch.setattr(jax.dlpack, "from_dlpack", strict)
     result = strew.scatter_nd([[0]], on_cpu(np.float32([2])), (size,))
     assert np.asarray(result).sum() == 2
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_an_array_is_read_where_it_lies(dtype):
+    with jax.enable_x64(True):
+        data = on_cpu(np.zeros(1000, dtype)) + np.zeros(1, dtype)
+    assert not np.asarray(strew.gather_nd(data, [0]))
+    # JAX keeps any copy that it makes for the host, so a second call would not see this write.
+    ctypes.memset(data.unsafe_buffer_pointer(), 1, data.itemsize)
+    assert np.asarray(strew.gather_nd(data, [0])).tobytes() == b"\1" * data.itemsize
 
 
 def test_scalar_and_empty_results():

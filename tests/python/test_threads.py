@@ -13,11 +13,15 @@ import strew
 from support import assert_same_bits, output_of, threads
 
 
-def test_set_num_threads():
-    with threads(100):
+@pytest.mark.parametrize(
+    ("bad", "error"),
+    [(0, ValueError), (2**32 + 1, ValueError), (2.0, TypeError), (None, TypeError)],
+)
+def test_set_num_threads(bad, error):
+    with threads(np.int64(100)):
         assert strew.get_num_threads() == 100
-        with pytest.raises(ValueError, match="set_num_threads"):
-            strew.set_num_threads(0)
+        with pytest.raises(error, match=r"^set_num_threads: "):
+            strew.set_num_threads(bad)
         assert strew.get_num_threads() == 100
 
 

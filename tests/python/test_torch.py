@@ -47,9 +47,8 @@ def test_the_result_has_the_type_of_data(tensor):
 def test_scalar_and_empty_results(tensor):
     assert strew.gather_nd(tensor([1, 2]), [1]).tolist() == 2
     assert strew.sparse_segment_sum(tensor([[1.0, 2.0]]), [], []).shape == (0, 2)
-    assert strew.sparse_segment_sum(tensor([]), tensor([], dtype=torch.int32), [], 1).tolist() == [
-        0
-    ]
+    no_indices = tensor([], dtype=torch.int32)
+    assert strew.sparse_segment_sum(tensor([]), no_indices, [], 1).tolist() == [0]
 
 
 def test_a_result_outlives_its_inputs(tensor):
@@ -95,6 +94,39 @@ def test_a_gradient_is_never_silently_lost(argument):
     arguments = {"data": torch.ones(2), "indices": [[0], [1]], "updates": torch.ones(2)}
     with pytest.raises(ValueError, match=f"^scatter_nd_add: {argument} requires grad"):
         strew.scatter_nd_add(**{**arguments, argument: torch.nn.Parameter(torch.ones(2))})
+
+
+def test_a_fill_that_requires_grad_is_refused():
+    with pytest.raises(ValueError, match=r"^gather_nd: fill requires grad"):
+        strew.gather_nd(
+            torch.ones(2), [[5]], bounds="drop", fill=torch.ones((), requires_grad=True)
+        )
+
+
+def test_a_tensor_is_read_without_a_copy(tensor):
+    # No memory could hold a copy.
+    table = tensor([1.0, 2.0]).expand(2**50, 2)
+    assert strew.gather_nd(table, [[2**50 - 1]]).tolist() == [[1, 2]]
+
+
+def test_pytorchs_flush_to_zero_changes_no_bit():
+    tiny = np.full((70_000, 1), 1e-45, np.float32)
+    indices = np.arange(70_000)[:, None] % 2
+
+    def results():
+        return strew.scatter_nd(indices, tiny, (2, 1)), strew.scatter_nd_add(tiny, [[0]], 1e-45)
+
+    expected = results()
+    assert expected[0].view(np.uint32).tolist() == [[35_000], [35_000]]
+    assert torch.set_flush_denormal(True)
+    try:
+        flushed = results()
+        still_flushing = tiny[0] * np.float32(2) == 0
+    finally:
+        torch.set_flush_denormal(False)
+    assert still_flushing
+    for result, reference in zip(flushed, expected, strict=True):
+        assert_same_bits(result, reference)
 
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit.script")
