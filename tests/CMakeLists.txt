@@ -32,3 +32,5 @@ foreach(example neighbours own_resources)
   add_test(NAME Example.${example} COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:${example}>
     -DPAGE=${PROJECT_SOURCE_DIR}/docs/cpp.md -P ${CMAKE_CURRENT_SOURCE_DIR}/check_example.cmake)
 endforeach()
+
+add_subdirectory(cuda)

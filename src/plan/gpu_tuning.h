@@ -21,7 +21,7 @@ struct GpuTuning {
   /// Shared memory of a block for a private copy of a small table, or else for its hottest rows.
   std::int64_t private_table_bytes = 32 << 10;
   std::int64_t hot_rows_bytes = 2 << 10;
-  int atomic_blocks_per_multiprocessor = 6;
+  std::int64_t atomic_blocks_per_multiprocessor = 6;
 
   /// A table with an item per output row is worth clearing up to so many rows per entry.
   std::int64_t most_rows_per_winner = 4;

@@ -1,0 +1,100 @@
+#include "cuda/host/host_queue.h"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+#include <stdexcept>
+#include <vector>
+
+#include "cuda/device.h"
+
+namespace strew::test {
+namespace {
+
+constexpr int kJunk = 0xa5;
+
+std::vector<std::int64_t> counting(std::int64_t count) {
+  std::vector<std::int64_t> numbers(count);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return numbers;
+}
+
+}  // namespace
+
+void HostQueue::shuffled(std::int64_t count, const std::function<void(std::int64_t)>& visit) {
+  std::vector<std::int64_t> order = counting(count);
+  random_.shuffle(order);
+  for (const std::int64_t number : order) visit(number);
+}
+
+void HostQueue::run_teams(std::int64_t teams, int phases, int threads, std::size_t shared_bytes,
+                          const TeamBody& body) {
+  if (teams < 1 || std::cmp_greater(shared_bytes, machine().shared_bytes)) {
+    throw std::logic_error("a GPU would refuse this launch");
+  }
+  const std::shared_ptr<std::byte> shared = device_memory(shared_bytes);
+  std::vector<std::int64_t> order = counting(threads);
+  shuffled(teams, [&](std::int64_t team) {
+    std::memset(shared.get(), kJunk, shared_bytes);
+    for (int phase = 0; phase < phases; ++phase) {
+      random_.shuffle(order);
+      for (const std::int64_t thread : order) body(phase, team, thread, shared.get());
+    }
+  });
+}
+
+void HostQueue::launch(const cuda::UploadProblem& body) { threads(body); }
+void HostQueue::launch(const cuda::CopyJob& job) { dispatch(job, *this); }
+void HostQueue::launch(const cuda::LastUpdatesJob& job) { dispatch(job, *this); }
+void HostQueue::launch(const cuda::AtomicsJob& job) { dispatch(job, *this); }
+void HostQueue::launch(const cuda::OwnedRowsJob& job) { dispatch(job, *this); }
+void HostQueue::launch(const cuda::FullLoadJob& job) { dispatch(job, *this); }
+void HostQueue::launch(const cuda::JoinJob& job) { dispatch(job, *this); }
+
+void HostQueue::launch(const cuda::FoldJob& job) {
+  cuda::dispatch_sums(job, *this);
+  cuda::dispatch_others(job, *this);
+}
+
+std::size_t HostQueue::sort_workspace_bytes(const plan::GpuSort& /*sort*/,
+                                            std::int64_t /*entries*/) {
+  return 0;
+}
+
+/// Like a radix sort, this looks at key_bits only, and leaves nothing of use in the other buffer.
+cuda::Pairs HostQueue::group(const cuda::GroupJob& job) {
+  threads(job.make);
+  const cuda::Pairs& made = job.make.pairs;
+  const std::uint64_t mask = ~std::uint64_t{0} >> (64 - job.sort.key_bits);
+  std::vector<std::int64_t> order = counting(job.make.entries);
+  std::stable_sort(order.begin(), order.end(), [&](std::int64_t a, std::int64_t b) {
+    return (made.keys[a] & mask) < (made.keys[b] & mask);
+  });
+  for (std::int64_t position = 0; position < job.make.entries; ++position) {
+    job.spare.keys.set(position, made.keys[order[position]]);
+    job.spare.payloads[position] = made.payloads[order[position]];
+  }
+  std::memset(made.keys.base, kJunk, order.size() * (made.keys.wide ? 8 : 4));
+  std::memset(made.payloads, kJunk, order.size() * sizeof(*made.payloads));
+
+  cuda::FindSpans find = job.find;
+  find.groups.keys = job.spare.keys;
+  threads(find);
+  return job.spare;
+}
+
+template <class Body>
+std::int64_t HostQueue::least_of(const Body& body) {
+  std::int64_t least = cuda::kNotFound;
+  shuffled(body.threads(), [&](std::int64_t thread) { least = std::min(least, body(thread)); });
+  return least;
+}
+
+std::int64_t HostQueue::least(const cuda::FindBadEntry& body) { return least_of(body); }
+std::int64_t HostQueue::least(const cuda::FindLargestIndex& body) { return least_of(body); }
+
+void HostQueue::download(void* to, const void* from, std::size_t bytes) {
+  copy_bytes(to, from, bytes);
+}
+
+}  // namespace strew::test

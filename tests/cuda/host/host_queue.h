@@ -1,0 +1,54 @@
+// Runs the real kernel bodies on the host, one thread after another in a shuffled order. A body
+// that depends on the order of its threads, or on what memory held before, gives wrong results.
+#pragma once
+
+#include <functional>
+
+#include "cuda/queue.h"
+#include "support/random.h"
+
+namespace strew::test {
+
+class HostQueue final : public cuda::Queue {
+ public:
+  plan::GpuMachine machine() const override { return {.multiprocessors = 3}; }
+
+  void launch(const cuda::UploadProblem& body) override;
+  void launch(const cuda::CopyJob& job) override;
+  void launch(const cuda::LastUpdatesJob& job) override;
+  void launch(const cuda::AtomicsJob& job) override;
+  void launch(const cuda::OwnedRowsJob& job) override;
+  void launch(const cuda::FoldJob& job) override;
+  void launch(const cuda::FullLoadJob& job) override;
+  void launch(const cuda::JoinJob& job) override;
+
+  std::size_t sort_workspace_bytes(const plan::GpuSort& sort, std::int64_t entries) override;
+  cuda::Pairs group(const cuda::GroupJob& job) override;
+
+  std::int64_t least(const cuda::FindBadEntry& body) override;
+  std::int64_t least(const cuda::FindLargestIndex& body) override;
+  void download(void* to, const void* from, std::size_t bytes) override;
+
+  template <class Body>
+  void threads(const Body& body) {
+    shuffled(body.threads(), std::cref(body));
+  }
+
+  template <class Body>
+  void teams(const Body& body) {
+    run_teams(body.teams(), Body::kPhases, Body::kThreads, body.shared_bytes(), std::cref(body));
+  }
+
+ private:
+  using TeamBody = std::function<void(int phase, std::int64_t team, int thread, std::byte* shared)>;
+
+  void shuffled(std::int64_t count, const std::function<void(std::int64_t)>& visit);
+  void run_teams(std::int64_t teams, int phases, int threads, std::size_t shared_bytes,
+                 const TeamBody& body);
+  template <class Body>
+  std::int64_t least_of(const Body& body);
+
+  Random random_{0};
+};
+
+}  // namespace strew::test
