@@ -59,7 +59,9 @@ def to_numpy(result: Tensor) -> Array:
     return np.asarray(result)
 
 
-def to_tensor(array: Array) -> Tensor:
+def to_tensor(array: Array | Tensor) -> Tensor:
+    if isinstance(array, Tensor):  # The inputs of bench.gpu.
+        return array
     if array.dtype.name == "bfloat16":
         return torch.from_numpy(array.view("int16")).view(torch.bfloat16)
     return torch.from_numpy(array)
