@@ -1,0 +1,1 @@
+"""The workloads on a GPU, beside PyTorch's default and deterministic modes."""
