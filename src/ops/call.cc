@@ -98,7 +98,6 @@ ConstView Call::copy_of(const ConstView& view) {
   const ConstView original(view.data(), view.dtype(), stored, view.strides(), view.device());
   const std::int64_t bytes = original.size() * item_size(view.dtype());
   copied_bytes_ += bytes;
-  if (context_.plan_only) return view;
   void* memory =
       copies_.emplace_back(backend_.borrow_scratch(bytes, view.device(), context_)).get();
   const View copy(memory, view.dtype(), stored, view.device());
@@ -115,6 +114,7 @@ ConstView Call::copy_of(const ConstView& view) {
   describe(copying.out, copy, row_axes, copying.fold.dtype);
   Context context = context_;
   context.plan = nullptr;
+  context.plan_only = false;  // The plan is made for the copy, whose strides differ.
   backend_.run(copying, context);
 
   Dims strides = copy.strides();

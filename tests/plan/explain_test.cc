@@ -11,7 +11,7 @@ namespace {
 
 TEST(Explain, GivesThePlanOfTheRealCallAndWritesNothing) {
   Random random(0);
-  for (int seed = 0; seed < rounds(400, 4000); ++seed) {
+  for (int seed = 0; seed < rounds(1500, 20'000); ++seed) {
     const Case recipe = random_case(seed, seed % 16 == 0 ? 300'000 : 5000);
     const Call call = build(recipe);
     ShuffledPool pool;
