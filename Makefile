@@ -49,13 +49,15 @@ sanitize: ## Run the C++ tests under AddressSanitizer and UBSan
 	$(call compile,sanitize,-DSTREW_SANITIZE=ON -DSTREW_BUILD_TESTS=ON -DSTREW_CUDA=OFF)
 	$(CTEST) --test-dir $(BUILD)/sanitize
 
-# The kernels have one source for all instruction sets, so clang-tidy reads it for one.
+# The kernels have one source for all instruction sets, so clang-tidy reads it for one. It looks
+# for its settings above each file, and the tests' unity files lie in the build folder.
 lint: deps-build deps-lint ## Run clang-format, ruff, mypy and clang-tidy
 	@echo clang-format; clang-format --dry-run --Werror $(CXX_FILES)
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
 	$(call configure,lint,$(call parts,ON,ON) -DSTREW_ISAS=baseline -DCMAKE_EXPORT_COMPILE_COMMANDS=ON)
+	cp .clang-tidy $(BUILD)/lint
 	run-clang-tidy -p $(BUILD)/lint -j $(JOBS) -quiet '\.(cc|cxx)$$'
 
 format: deps-lint ## Format all code in place

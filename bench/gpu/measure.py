@@ -128,7 +128,7 @@ def _bytes_moved(inputs: GpuInputs) -> int:
     """The least that any call moves: each input that it needs once, and each output once."""
     case = inputs.case
     row_bytes = case.width * case.value_dtype.itemsize
-    named_rows = int(inputs.rows.unique().numel())
+    named_rows = int(torch.unique(inputs.rows).numel())
     if case.family == "segment":
         return (named_rows + case.segments) * row_bytes + 2 * int(inputs.rows.nbytes)
     rows = 2 * named_rows + (0 if case.reduction == "update" else case.count)

@@ -147,6 +147,7 @@ class BasicView {
   /// The elements of a row-major CPU array. Throws TypeError or ValueError for any other.
   template <Element T>
   auto values() const {
+    // NOLINTNEXTLINE(google-readability-casting): these are constructors
     if (dtype_of<T>() != dtype_) throw TypeError("the array holds " + std::string(name(dtype_)));
     if (device_ != Device{} || strides_ != contiguous_strides(dtype_, shape_)) {
       throw ValueError("only a row-major CPU array can be read as a span");

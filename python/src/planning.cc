@@ -10,7 +10,7 @@
 namespace strew::python {
 namespace {
 
-using nb::literals::operator""_a;
+using nb::literals::operator""_a;  // NOLINT(misc-unused-using-decls): it is used
 
 constexpr std::array kStrategies = {Strategy::kFullLoad,      Strategy::kGrid,
                                     Strategy::kSplitByColumn, Strategy::kSplitByIndex,

@@ -160,7 +160,8 @@ class StreamTile {
 
 /// Merges the private tables into the first, then divides and narrows that into the output.
 void finish_part(const Execution& execution, Range rows, Range columns) {
-  const auto& [problem, schedule] = std::tie(execution.problem, execution.schedule);
+  const Problem& problem = execution.problem;
+  const plan::Schedule& schedule = execution.schedule;
   const int copies = schedule.has_copies() ? schedule.row_parts : 1;
   const Window table = table_of(execution, 0).from(rows.begin, columns.begin);
   for (int copy = 1; copy < copies; ++copy) {

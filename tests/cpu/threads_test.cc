@@ -76,6 +76,7 @@ TEST(Threads, APoolMayMakeOtherCallsBetweenTasks) {
 
 TEST(Threads, ManyCallersAtOnce) {
   std::vector<std::jthread> callers;
+  callers.reserve(kAllOperators.size());
   for (const Operator op : kAllOperators) {
     callers.emplace_back([op] { EXPECT_TRUE(is_right_by_default(threaded_trial(op), 2)); });
   }

@@ -44,6 +44,7 @@ class InterruptingPool : public ShuffledPool {
 void from_each_caller(const std::function<void(int caller, const Context&)>& call) {
   std::latch start(kCallers);
   std::vector<std::jthread> callers;
+  callers.reserve(kCallers);
   for (int caller = 0; caller < kCallers; ++caller) {
     callers.emplace_back([&, caller] {
       YieldingPool pool;
