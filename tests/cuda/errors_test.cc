@@ -16,11 +16,13 @@ std::string error_on_device(const Call& call, const Context& context = {}) {
 }
 
 void spoil_a_few(const Array& indices, Random& random) {
+  // Cut to the dtype, its complement is largest + 1, which could overflow.
+  const std::int64_t largest = largest_value(indices.dtype());
   Bytes packed = pack(indices);
   for (int left = random.between(1, 3); left > 0; --left) {
     write_integer(indices.dtype(),
                   &packed[random.below(indices.size()) * item_size(indices.dtype())],
-                  largest_value(indices.dtype()) + random.between(0, 1));
+                  random.pick({largest, ~largest}));
   }
   indices.assign(packed);
 }
