@@ -153,7 +153,9 @@ def _fold(ufunc: np.ufunc, totals: Array, slots: Array, terms: Array) -> None:
 def _tolerance(dtype: np.dtype[Any], sums: Array, counts: Array, largest: float) -> Array:
     epsilon = float(ml_dtypes.finfo(dtype).eps)
     drift = np.minimum(epsilon * counts, MAX_RELATIVE_DRIFT)
-    noise = np.minimum(2 * epsilon * counts, MAX_RELATIVE_NOISE * np.sqrt(counts))
+    # Partial sums may grow with the count before they cancel, as when one row is added many times.
+    worst = epsilon * counts * np.maximum(2, counts / 4)
+    noise = np.minimum(worst, MAX_RELATIVE_NOISE * np.sqrt(counts))
     tolerance: Array = noise * largest + drift * np.abs(sums)
     return tolerance
 
