@@ -5,6 +5,7 @@ add_library(strew
   core/scalar.cc
   core/tensor.cc
   cpu/check.cc
+  cpu/direct.cc
   cpu/execute.cc
   cpu/gather.cc
   cpu/kernels/kernels.cc
@@ -18,6 +19,7 @@ add_library(strew
   cpu/segments.cc
   cpu/sort.cc
   cpu/stream.cc
+  cpu/stream_tables.cc
   cpu/threads.cc
   ops/call.cc
   ops/cpu_backend.cc
@@ -51,9 +53,11 @@ foreach(row IN LISTS targets)
   if(NOT isa IN_LIST STREW_ISAS)
     continue()
   endif()
-  add_library(strew_${isa} OBJECT cpu/kernels/apply.cc cpu/kernels/fold.cc cpu/kernels/ids.cc)
+  add_library(strew_${isa} OBJECT
+    cpu/kernels/apply.cc cpu/kernels/fold.cc cpu/kernels/ids.cc cpu/kernels/moves.cc)
   target_include_directories(strew_${isa} PRIVATE . ../include)
   target_include_directories(strew_${isa} SYSTEM PRIVATE ${highway_include_dirs})
+  target_compile_options(strew_${isa} PRIVATE -fno-math-errno)
   target_compile_definitions(strew_${isa} PRIVATE
     STREW_TARGET=${enumerator} STREW_HWY_TARGET=${highway_target})
   target_sources(strew PRIVATE $<TARGET_OBJECTS:strew_${isa}>)

@@ -20,11 +20,19 @@ def configure(threads: int) -> str:
 
 
 def calls(inputs: Inputs) -> dict[str, Setup]:
-    def setup() -> Run:
-        args, kwargs = inputs.arguments()
-        return partial(getattr(strew, inputs.case.operator), *args, **kwargs)
+    return {inputs.case.operator: partial(_as_written, inputs)}
 
-    return {inputs.case.operator: setup}
+
+def _as_written(inputs: Inputs) -> Run:
+    """partial() would build a dict for a keyword on each call, which a user's own code does not."""
+    operator = getattr(strew, inputs.case.operator)
+    args, kwargs = inputs.arguments()
+    match args, kwargs:
+        case (data, indices), {"out": out}:
+            return lambda: operator(data, indices, out=out)
+        case (data, indices, updates), {"out": out}:
+            return lambda: operator(data, indices, updates, out=out)
+    return partial(operator, *args, **kwargs)
 
 
 def to_numpy(result: Array) -> Array:

@@ -23,9 +23,26 @@ Outcome execute_as(const Execution& execution) {
   }
 }
 
+/// The memory of some rows, if they are so near each other that all of it is read.
+std::span<const std::byte> close_rows(const std::byte* base, const Axes& rows, Range wanted) {
+  constexpr std::int64_t kWidestStride = 32;
+  const std::int64_t stride = rows.stride();
+  if (!rows.is_linear() || stride <= 0 || stride > kWidestStride) return {};
+  return {base + wanted.begin * stride, static_cast<std::size_t>((wanted.size() - 1) * stride + 1)};
+}
+
 }  // namespace
 
+Lookahead Execution::first_block_of(Range entries) const {
+  entries.end = std::min(entries.end, entries.begin + kBlock);
+  return {close_rows(problem.targets.base, problem.targets.entries, entries),
+          problem.sources.present
+              ? close_rows(problem.sources.base, problem.sources.entries, entries)
+              : close_rows(problem.source.base, problem.source.rows, entries)};
+}
+
 Outcome execute(const Execution& execution) {
+  if (execution.schedule.method == plan::Method::kDirect) return run_directly(execution);
   return plan::needs_wide_ids(execution.problem) ? execute_as<std::uint64_t>(execution)
                                                  : execute_as<std::uint32_t>(execution);
 }

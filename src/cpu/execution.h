@@ -39,7 +39,16 @@ struct Execution {
   Window start() const {
     return {problem.start == Start::kData ? problem.data : problem.out, problem.out_item_bytes()};
   }
+  /// The same for a row with contributions, which the start pass may have copied already.
+  Window start_of_segments() const { return schedule.start_workers > 0 ? out() : start(); }
   bool drops() const { return problem.bounds() == Bounds::kDrop; }
+
+  /// Sets `next` to what the first block of `entries` reads in order. Returns it, or null if there
+  /// are none.
+  const Lookahead* look_ahead(Range entries, Lookahead& next) const {
+    return schedule.looks_ahead && entries.size() > 0 ? &(next = first_block_of(entries)) : nullptr;
+  }
+  Lookahead first_block_of(Range entries) const;
 
   /// parallel_for over tasks that may fail.
   template <class Task>
@@ -108,6 +117,7 @@ template <class Id>
 Outcome gather_rows(const Execution& execution);
 template <class Id>
 Outcome fold_segments(const Execution& execution);
+Outcome run_directly(const Execution& execution);
 Outcome stream_entries(const Execution& execution);
 Outcome copy_last_writers(const Execution& execution);
 

@@ -1,6 +1,6 @@
 // Method::kGather.
 
-#include "cpu/execution.h"
+#include "cpu/source_strips.h"
 
 namespace strew::cpu {
 namespace {
@@ -22,23 +22,52 @@ void gather_around_drops(const Execution& execution, const Window& out, const Se
   copy_rows<Id>(execution.kernels, {out, positions.data()}, source, kept, columns.size());
 }
 
+/// Only whole cache lines can bypass the caches, so short rows are first collected in a pack.
 template <class Id>
-Outcome gather_tile(const Execution& execution, const Tile& tile) {
+void gather_past_caches(const Execution& execution, int tile, const Window& out,
+                        const Selection<Id>& source, std::int64_t count, std::int64_t columns,
+                        const Lookahead* lookahead) {
+  const auto write = execution.kernels.moves->copy_past_caches;
+  const std::int64_t row_bytes = columns * out.item_bytes();
+  const std::int64_t at_once = execution.schedule.scratch.packs.piece_bytes / row_bytes;
+  if (at_once == 0) {
+    for (std::int64_t i = 0; i < count; ++i) {
+      write(out.at(i, 0), source.window.at(source.row(i), 0), row_bytes);
+    }
+    return;
+  }
+  const Window pack(execution.piece(&plan::ScratchLayout::packs, tile), row_bytes,
+                    out.item_bytes());
+  for (std::int64_t first = 0; first < count; first += at_once) {
+    const std::int64_t length = std::min(at_once, count - first);
+    copy_rows<Id>(execution.kernels, {pack}, source.from_position(first), length, columns,
+                  std::exchange(lookahead, nullptr));
+    write(out.at(first, 0), pack.at(0, 0), length * row_bytes);
+  }
+}
+
+/// Returns false for a bad index.
+template <class Id>
+bool gather_strip(const Execution& execution, int tile, const Window& table, Range entries,
+                  Range columns) {
   BlockList<Id> rows;
-  const Selection<Id> source = {execution.source().from(0, tile.columns.begin), rows.data(),
+  Lookahead next;
+  const Selection<Id> source = {table.from(0, columns.begin), rows.data(),
                                 execution.schedule.source_prefetch};
-  for (std::int64_t first = tile.entries.begin; first < tile.entries.end; first += kBlock) {
-    const std::int64_t count = std::min(kBlock, tile.entries.end - first);
-    const Window out = execution.out().from(first, tile.columns.begin);
-    if (execution.resolve(execution.problem.sources, first, count, rows.data())) {
-      copy_rows<Id>(execution.kernels, {out}, source, count, tile.columns.size());
-    } else if (execution.drops()) {
-      gather_around_drops(execution, out, source, rows.data(), count, tile.columns);
+  for (std::int64_t first = entries.begin; first < entries.end; first += kBlock) {
+    const std::int64_t count = std::min(kBlock, entries.end - first);
+    const Window out = execution.out().from(first, columns.begin);
+    const Lookahead* lookahead = execution.look_ahead({first + count, entries.end}, next);
+    if (!execution.resolve(execution.problem.sources, first, count, rows.data())) {
+      if (!execution.drops()) return false;
+      gather_around_drops(execution, out, source, rows.data(), count, columns);
+    } else if (execution.schedule.bypasses_caches) {
+      gather_past_caches(execution, tile, out, source, count, columns.size(), lookahead);
     } else {
-      return Outcome::kBadIndex;
+      copy_rows<Id>(execution.kernels, {out}, source, count, columns.size(), lookahead);
     }
   }
-  return Outcome::kDone;
+  return true;
 }
 
 }  // namespace
@@ -46,7 +75,12 @@ Outcome gather_tile(const Execution& execution, const Tile& tile) {
 template <class Id>
 Outcome gather_rows(const Execution& execution) {
   return execution.attempt(execution.schedule.tiles(), [&](int index) {
-    return gather_tile<Id>(execution, execution.tile(index));
+    const Tile tile = execution.tile(index);
+    const bool done = for_each_source_strip(
+        execution, index, tile.columns, [&](const Window& table, Range strip) {
+          return gather_strip<Id>(execution, index, table, tile.entries, strip);
+        });
+    return done ? Outcome::kDone : Outcome::kBadIndex;
   });
 }
 

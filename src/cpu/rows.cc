@@ -10,6 +10,30 @@ using Consecutive = Selection<std::uint32_t>;
 /// The C library's copy is the faster from this size on: it need not read the lines that it writes.
 constexpr std::int64_t kLeastLibraryCopy = 2048;
 
+/// Past the size of a cache, the C library writes around the caches. That is the slower way into
+/// fresh pages, which the kernel has just cleared in the cache.
+void copy_bytes(std::byte* to, const std::byte* from, std::int64_t bytes) {
+  constexpr std::int64_t kBytesAtOnce = 256 << 10;
+  for (std::int64_t offset = 0; offset < bytes; offset += kBytesAtOnce) {
+    std::memcpy(to + offset, from + offset, std::min(kBytesAtOnce, bytes - offset));
+  }
+}
+
+/// Copies between a row-major and a column-major window, if that is what they are.
+bool try_transposing(const Kernels& kernels, const Window& to, const Window& from,
+                     std::int64_t rows, std::int64_t columns) {
+  const std::int64_t item_bytes = to.item_bytes();
+  if (std::min(rows, columns) * item_bytes < kTransposedBytes) return false;
+  if (to.is_dense() && from.transposed().is_dense()) {
+    kernels.moves->transpose(to.rows(), from.transposed().rows(), rows, columns, item_bytes);
+  } else if (from.is_dense() && to.transposed().is_dense()) {
+    kernels.moves->transpose(to.transposed().rows(), from.rows(), columns, rows, item_bytes);
+  } else {
+    return false;
+  }
+  return true;
+}
+
 ApplyRows copier(const Kernels& kernels, std::int64_t item_bytes) {
   return kernels.apply({Reduction::kUpdate, unsigned_of_size(static_cast<int>(item_bytes))});
 }
@@ -18,7 +42,7 @@ ApplyRows copier(const Kernels& kernels, std::int64_t item_bytes) {
 template <class Body>
 void in_blocks(const Window& to, const Window& from, std::int64_t rows, std::int64_t columns,
                Body body) {
-  if (to.is_contiguous(columns) && from.is_contiguous(columns)) {
+  if (rows > 0 && to.is_one_row(columns) && from.is_one_row(columns)) {
     return body(Consecutive{to}, Consecutive{from}, 1, rows * columns);
   }
   // Few enough that a strip of a column-major array leaves the other one's lines in the cache.
@@ -29,17 +53,26 @@ void in_blocks(const Window& to, const Window& from, std::int64_t rows, std::int
   }
 }
 
+/// Takes the columns a stretch of even steps at a time and, where it must, the rows one by one.
 template <class Id>
 void copy_unlistable_rows(ApplyRows kernel, const Selection<Id>& to, const Selection<Id>& from,
                           std::int64_t count, std::int64_t columns) {
-  for (std::int64_t i = 0; i < count; ++i) {
+  const std::int64_t at_once = to.has_listable_rows() && from.has_listable_rows() ? count : 1;
+  const auto listed = [&](const Selection<Id>& rows, std::int64_t position, std::int64_t column) {
+    if (at_once == 1)
+      return ListedRows{{rows.window.at(rows.row(position), column)}, kZeros.data()};
+    ListedRows all = rows.listed();
+    all.rows.base = rows.window.at(0, column);
+    return all;
+  };
+  for (std::int64_t i = 0; i < count; i += at_once) {
     for (std::int64_t column = 0; column < columns;) {
       const std::int64_t width = std::min(
           {columns - column, to.window.even_columns(column), from.window.even_columns(column)});
-      kernel({.entries = 1,
+      kernel({.entries = at_once,
               .columns = width,
-              .table = {{to.window.at(to.row(i), column)}, kZeros.data()},
-              .source = {{from.window.at(from.row(i), column)}, kZeros.data()},
+              .table = listed(to, i, column),
+              .source = listed(from, i, column),
               .table_step = to.window.step(),
               .source_step = from.window.step()});
       column += width;
@@ -57,31 +90,40 @@ void apply_all(ApplyRows kernel, const Window& table, const Window& source, std:
 
 template <class Id>
 void copy_rows(const Kernels& kernels, const Selection<Id>& to, const Selection<Id>& from,
-               std::int64_t count, std::int64_t columns) {
+               std::int64_t count, std::int64_t columns, const Lookahead* lookahead) {
+  if (!to.ids && !from.ids && try_transposing(kernels, to.window, from.window, count, columns)) {
+    return;
+  }
   const std::int64_t item_bytes = to.window.item_bytes();
   const std::int64_t bytes = columns * item_bytes;
   const bool dense = to.window.is_dense() && from.window.is_dense();
   if (dense && bytes >= kLeastLibraryCopy) {
     for (std::int64_t i = 0; i < count; ++i) {
-      std::memcpy(to.window.at(to.row(i), 0), from.window.at(from.row(i), 0), bytes);
+      copy_bytes(to.window.at(to.row(i), 0), from.window.at(from.row(i), 0), bytes);
     }
   } else if (!to.is_listable() || !from.is_listable()) {
     copy_unlistable_rows(copier(kernels, item_bytes), to, from, count, columns);
   } else if (dense && (bytes == 2 || bytes == 4 || bytes == 8)) {
-    copier(kernels,
-           bytes)({.entries = count, .columns = 1, .table = to.listed(), .source = from.listed()});
+    copier(kernels, bytes)({.entries = count,
+                            .columns = 1,
+                            .table = to.listed(),
+                            .source = from.listed(),
+                            .lookahead = lookahead});
   } else {
-    apply_rows(copier(kernels, item_bytes), to, from, count, columns);
+    apply_rows(copier(kernels, item_bytes), to, from, count, columns, lookahead);
   }
 }
 
 template void copy_rows(const Kernels&, const Selection<std::uint32_t>&,
-                        const Selection<std::uint32_t>&, std::int64_t, std::int64_t);
+                        const Selection<std::uint32_t>&, std::int64_t, std::int64_t,
+                        const Lookahead*);
 template void copy_rows(const Kernels&, const Selection<std::uint64_t>&,
-                        const Selection<std::uint64_t>&, std::int64_t, std::int64_t);
+                        const Selection<std::uint64_t>&, std::int64_t, std::int64_t,
+                        const Lookahead*);
 
 void copy_all(const Kernels& kernels, const Window& to, const Window& from, std::int64_t rows,
               std::int64_t columns) {
+  if (try_transposing(kernels, to, from, rows, columns)) return;
   in_blocks(to, from, rows, columns,
             [&](const auto&... block) { copy_rows<std::uint32_t>(kernels, block...); });
 }

@@ -2,25 +2,11 @@
 #pragma once
 
 #include <array>
-#include <numeric>
 
 #include "core/problem.h"
 #include "cpu/kernels/kernels.h"
-#include "plan/schedule.h"
 
 namespace strew::cpu {
-
-using plan::kBlock;
-
-template <class T>
-using BlockList = std::array<T, kBlock + kListPadding>;
-
-/// 0, 1, 2, ...: the list that names consecutive rows.
-inline constexpr auto kConsecutive = [] {
-  BlockList<std::uint32_t> list = {};
-  std::iota(list.begin(), list.end(), 0);
-  return list;
-}();
 
 /// As FoldJob::starts, this makes every segment empty.
 inline constexpr BlockList<std::uint32_t> kZeros = {};
@@ -63,17 +49,24 @@ class Window {
   }
 
   bool is_linear() const { return uneven_ == nullptr; }
+  bool has_linear_rows() const { return uneven_ == nullptr || uneven_->rows.is_linear(); }
   bool is_dense() const { return is_linear() && step_ == item_bytes_; }
-  /// Whether rows of `columns` follow each other without a gap.
-  bool is_contiguous(std::int64_t columns) const {
-    return is_dense() && stride_ == columns * step_;
-  }
+  /// Whether each row of `columns` goes on where the last one ends.
+  bool is_one_row(std::int64_t columns) const { return is_linear() && stride_ == columns * step_; }
+  bool is_contiguous(std::int64_t columns) const { return is_dense() && is_one_row(columns); }
   /// Whether neighbours in a column are nearer than neighbours in a row.
   bool is_column_major() const {
     return std::abs(step_) > std::max(std::abs(stride_), item_bytes_);
   }
 
-  /// Only for a linear window.
+  /// Of a window that is not linear, this serves only to say so.
+  Window transposed() const {
+    Window turned = *this;
+    std::swap(turned.stride_, turned.step_);
+    return turned;
+  }
+
+  /// The base is that of a linear window.
   Rows rows() const { return {base_, stride_}; }
   std::int64_t step() const { return step_; }
   std::int64_t item_bytes() const { return item_bytes_; }
@@ -101,9 +94,14 @@ struct Selection {
   Selection from_column(std::int64_t column) const {
     return {window.from(0, column), ids, prefetch};
   }
+  Selection from_position(std::int64_t position) const {
+    return ids ? Selection{window, ids + position, prefetch} : Selection{window.from(position, 0)};
+  }
 
   /// Whether kernels can take listed().
-  bool is_listable() const { return window.is_linear() && (sizeof(Id) == 4 || ids == nullptr); }
+  bool is_listable() const { return window.is_linear() && has_listable_rows(); }
+  bool has_listable_rows() const { return window.has_linear_rows() && (sizeof(Id) == 4 || !ids); }
+  bool is_foldable() const { return is_listable() && window.is_dense(); }
   ListedRows listed() const {
     if constexpr (sizeof(Id) == 4) {
       if (ids) return {window.rows(), ids, prefetch};
@@ -116,10 +114,12 @@ struct Selection {
 /// independent, so column-major arrays are taken a few columns at a time.
 template <class Id>
 void apply_rows(ApplyRows kernel, const Selection<Id>& table, const Selection<Id>& source,
-                std::int64_t count, std::int64_t columns) {
+                std::int64_t count, std::int64_t columns, const Lookahead* lookahead = nullptr,
+                const RunCounter& runs = {}) {
   constexpr std::int64_t kColumnsAtOnce = 8;
-  const bool in_strips =
-      count > 1 && (table.window.is_column_major() || source.window.is_column_major());
+  // A run ends in all columns at once.
+  const bool in_strips = count > 1 && runs.counts == nullptr &&
+                         (table.window.is_column_major() || source.window.is_column_major());
   const std::int64_t width = in_strips ? kColumnsAtOnce : columns;
   for (std::int64_t column = 0; column < columns; column += width) {
     kernel({.entries = count,
@@ -127,7 +127,9 @@ void apply_rows(ApplyRows kernel, const Selection<Id>& table, const Selection<Id
             .table = table.from_column(column).listed(),
             .source = source.from_column(column).listed(),
             .table_step = table.window.step(),
-            .source_step = source.window.step()});
+            .source_step = source.window.step(),
+            .runs = runs,
+            .lookahead = std::exchange(lookahead, nullptr)});
   }
 }
 
@@ -137,7 +139,7 @@ void apply_all(ApplyRows kernel, const Window& table, const Window& source, std:
 
 template <class Id>
 void copy_rows(const Kernels& kernels, const Selection<Id>& to, const Selection<Id>& from,
-               std::int64_t count, std::int64_t columns);
+               std::int64_t count, std::int64_t columns, const Lookahead* lookahead = nullptr);
 
 /// copy_rows on the first `rows` rows, however many.
 void copy_all(const Kernels& kernels, const Window& to, const Window& from, std::int64_t rows,

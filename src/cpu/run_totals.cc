@@ -8,18 +8,19 @@ namespace {
 template <class Rule>
 void drain(const Window& to, const Window& from, std::int64_t columns, bool to_is_new) {
   using T = typename Rule::Acc;
-  const auto each_column = [&](std::int64_t to_step, std::int64_t from_step) {
+  const auto each_column = [&](std::int64_t count, std::int64_t to_step, std::int64_t from_step) {
     std::byte* const totals = to.at(0, 0);
     std::byte* const runs = from.at(0, 0);
-    for (std::int64_t column = 0; column < columns; ++column) {
+    for (std::int64_t column = 0; column < count; ++column) {
       const T total = to_is_new ? Rule::identity() : load<T>(totals + column * to_step);
       store(totals + column * to_step, Rule::join(total, load<T>(runs + column * from_step)));
       store(runs + column * from_step, Rule::identity());
     }
   };
+  if (columns == 1) return each_column(1, 0, 0);
   // With constant steps the loop is vectorised.
-  to.is_dense() && from.is_dense() ? each_column(sizeof(T), sizeof(T))
-                                   : each_column(to.step(), from.step());
+  to.is_dense() && from.is_dense() ? each_column(columns, sizeof(T), sizeof(T))
+                                   : each_column(columns, to.step(), from.step());
 }
 
 template <class T>
@@ -36,6 +37,7 @@ RunTotals::RunTotals(const Execution& execution, int tile, const Window& table,
       columns_(columns),
       slots_(execution.piece<std::uint32_t>(&plan::ScratchLayout::run_totals, tile)),
       slot_count_(plan::run_total_slots(plan::most_run_totals(execution.problem))),
+      has_slot_per_row_(execution.problem.rows <= slot_count_),
       records_(reinterpret_cast<plan::RunTotal*>(slots_ + slot_count_)),
       values_(reinterpret_cast<std::byte*>(records_ + plan::most_run_totals(execution.problem)),
               columns * table.item_bytes(), table.item_bytes()) {
@@ -46,7 +48,9 @@ RunTotals::RunTotals(const Execution& execution, int tile, const Window& table,
 }
 
 void RunTotals::end_run(std::uint32_t row) {
-  std::int64_t slot = static_cast<std::uint32_t>(row * 0x9e3779b1U) * slot_count_ >> 32;
+  // With a slot for each row, none collide, and they share few cache lines.
+  std::int64_t slot =
+      has_slot_per_row_ ? row : static_cast<std::uint32_t>(row * 0x9e3779b1U) * slot_count_ >> 32;
   while (slots_[slot] != 0 && records_[slots_[slot] - 1].row != row)
     slot = (slot + 1) & (slot_count_ - 1);
   add(slots_[slot], row, table_.from(row, 0));

@@ -30,6 +30,7 @@ class RunTotals {
   Drain drain_ = nullptr;
   std::uint32_t* slots_;  ///< A hash table from rows to records.
   std::int64_t slot_count_;
+  bool has_slot_per_row_;
   plan::RunTotal* records_;
   Window values_;
   std::uint32_t record_count_ = 0;

@@ -45,6 +45,7 @@ void sample_targets(const Problem& problem, int count, plan::IndexStats& stats) 
   for (const std::int64_t* first = rows; first != end;) {
     const std::int64_t* last = first + 1;
     while (last != end && *last == *first) ++last;
+    if (last - first > most) stats.hot_row = *first;
     most = std::max(most, last - first);
     if (last - first > 1) repeated += last - first;
     first = last;

@@ -1,78 +1,60 @@
 #include "cpu/segment_folder.h"
 
-#include "core/rules.h"
 #include "plan/scratch.h"
 
 namespace strew::cpu {
 
 using plan::ScratchLayout;
 
+constexpr int kWeightPrefetch = 32;
+
 template <class Id>
-SegmentFolder<Id>::SegmentFolder(const Execution& execution, int tile, Range columns)
+SegmentFolder<Id>::SegmentFolder(const Execution& execution, int tile, const Window& source,
+                                 Range columns)
     : execution_(execution),
       problem_(execution.problem),
       tile_(tile),
+      source_(source),
       columns_(columns),
       is_weighted_(problem_.fold.reduction == Reduction::kWeightedAdd),
       origin_(problem_.start == Start::kZero ? Origin::kZero : Origin::kOutRow),
       kernel_(execution.kernels.fold(problem_.fold)),
-      weights_(problem_.fold.partial_dtype()),
-      divisors_(problem_.fold.partial_dtype()) {}
+      weights_(problem_.fold.partial_dtype()) {}
 
 template <class Id>
 void SegmentFolder<Id>::fold_whole(Batch<Id>& batch) {
-  const plan::Schedule& schedule = execution_.schedule;
-  const Selection<Id> source = {execution_.source(), batch.sources.data(),
-                                schedule.source_prefetch};
-  const Selection<Id> out = {execution_.out(), batch.rows.data(), schedule.table_prefetch};
+  const Selection<Id> out = {execution_.out(), batch.rows.data(),
+                             execution_.schedule.table_prefetch};
+  Selection<Id> source = source_rows(batch);
   if (problem_.fold.reduction == Reduction::kUpdate) {
-    for (std::int64_t i = 0; i < batch.segments; ++i)
-      batch.sources[i] = batch.sources[batch.starts[i + 1] - 1];
-    return copy_rows(execution_.kernels, out.from_column(columns_.begin),
-                     source.from_column(columns_.begin), batch.segments, columns_.size());
-  }
-
-  FoldJob job;
-  job.segments = batch.segments;
-  job.starts = batch.starts.data();
-  job.weights = weights_.data();
-  job.origin = origin_;
-  for_each_head([&](std::int64_t head, Range columns) {
-    if (is_weighted_) read_weights(batch, head);
-    if (problem_.divisor != Divisor::kNone) {
-      if (is_weighted_) {
-        sum_weights(batch, {divisors_.data(), problem_.partial_item_bytes(),
-                            problem_.partial_item_bytes()});
-      } else {
-        divisors_.set_counts(batch.segments, [starts = batch.starts.data()](std::int64_t i) {
-          return static_cast<std::int32_t>(starts[i + 1] - starts[i]);
-        });
-      }
-      job.divisors = divisors_.as_divisors(problem_.divisor, batch.segments);
+    for (std::int64_t i = 0; i < batch.segments; ++i) {
+      batch.sources[i] = static_cast<Id>(source.row(batch.starts[i + 1] - 1));
     }
-    run(job, columns, source, {execution_.start(), out.ids, out.prefetch}, out);
+    source.ids = batch.sources.data();
+    return copy_rows(execution_.kernels, out.from_column(columns_.begin),
+                     source.from_column(columns_.begin), batch.segments, columns_.size(),
+                     batch.lookahead);
+  }
+  for_each_head([&](std::int64_t head, Range columns) {
+    run(job_for(batch, head), columns, source,
+        {execution_.start_of_segments(), out.ids, out.prefetch}, out);
   });
 }
 
 template <class Id>
 void SegmentFolder<Id>::fold_pieces(Batch<Id>& batch, std::int64_t slot, bool has_first_piece) {
   if (problem_.fold.reduction == Reduction::kUpdate) return;
-  const Selection<Id> source = {execution_.source(), batch.sources.data(),
-                                execution_.schedule.source_prefetch};
-  const Selection<Id> start = {execution_.start(), batch.rows.data()};
-  FoldJob job;
-  job.weights = weights_.data();
-  job.writes_partials = true;
+  const Selection<Id> start = {execution_.start_of_segments(), batch.rows.data()};
   for_each_head([&](std::int64_t head, Range columns) {
-    if (is_weighted_) read_weights(batch, head);
-    if (is_weighted_ && problem_.divisor != Divisor::kNone)
-      sum_weights(batch, weight_slots(head).from(slot, 0));
+    FoldJob job = job_for(batch, head);
+    job.writes_partials = true;
     for (std::int64_t piece = 0; piece < batch.segments; piece += job.segments) {
       const bool is_first = has_first_piece && piece == 0;
       job.segments = is_first ? 1 : batch.segments - piece;
       job.starts = &batch.starts[piece];
       job.origin = is_first ? origin_ : Origin::kIdentity;
-      run(job, columns, source, start, {slots().from(slot + piece, 0)});
+      if (is_weighted_) job.masses = weight_slots(head).from(slot + piece, 0).rows();
+      run(job, columns, source_rows(batch), start, {slots().from(slot + piece, 0)});
     }
   });
 }
@@ -87,16 +69,14 @@ void SegmentFolder<Id>::join_pieces(Id row, std::int64_t slot, std::int64_t leng
   job.segments = 1;
   job.starts = kZeros.data();
   job.origin = Origin::kPartialRow;
+  job.divisor = problem_.divisor;
   for_each_head([&](std::int64_t head, Range columns) {
-    if (problem_.divisor != Divisor::kNone) {
-      if (is_weighted_) {
-        const Window sums = weight_slots(head).from(slot, 0);
-        join_rows(sums, pieces, 1);
-        std::memcpy(divisors_.data(), sums.at(0, 0), sums.item_bytes());
-      } else {
-        divisors_.set_counts(1, [&](std::int64_t) { return length; });
-      }
-      job.divisors = divisors_.as_divisors(problem_.divisor, 1);
+    if (is_weighted_ && job.divisor != Divisor::kNone) {
+      const Window masses = weight_slots(head).from(slot, 0);
+      join_rows(masses, pieces, 1);
+      job.masses = masses.rows();
+    } else if (job.divisor != Divisor::kNone) {
+      job.masses = weights_.from_counts(1, [&](std::int64_t /*segment*/) { return length; });
     }
     run(job, columns, total, total, {execution_.out(), &row});
   });
@@ -114,67 +94,91 @@ void SegmentFolder<Id>::for_each_head(Body body) const {
 }
 
 template <class Id>
-void SegmentFolder<Id>::read_weights(const Batch<Id>& batch, std::int64_t head) {
+Selection<Id> SegmentFolder<Id>::source_rows(const Batch<Id>& batch) const {
+  if (!batch.is_reordered && !problem_.sources.present) return {source_.from(batch.first, 0)};
+  return {source_, batch.sources.data(), execution_.schedule.source_prefetch};
+}
+
+template <class Id>
+FoldJob SegmentFolder<Id>::job_for(const Batch<Id>& batch, std::int64_t head) {
+  return {.segments = batch.segments,
+          .starts = batch.starts.data(),
+          .weights = is_weighted_ ? read_weights(batch, head) : nullptr,
+          .origin = origin_,
+          .divisor = problem_.divisor,
+          .lookahead = batch.lookahead};
+}
+
+template <class Id>
+const std::byte* SegmentFolder<Id>::read_weights(const Batch<Id>& batch, std::int64_t head) {
   const std::int64_t count = batch.entries();
   const std::int64_t item_bytes = item_size(problem_.weight_dtype);
-  const Window all(problem_.weights, item_bytes);
-  const Selection<Id> weights = batch.is_reordered
-                                    ? Selection<Id>{all.from(0, head), batch.positions.data(),
-                                                    execution_.schedule.source_prefetch}
-                                    : Selection<Id>{all.from(batch.first, head)};
-  // Halves wait among the divisors, which are not yet in use, to be widened.
+  const Window all = Window(problem_.weights, item_bytes).from(0, head);
+  const Window wide = weights_.window();
   const bool widens = is_half(problem_.weight_dtype);
-  const Window packed((widens ? divisors_ : weights_).data(), item_bytes, item_bytes);
-  if (weights.ids) {
+  Window narrow = all.from(batch.first, 0);
+  if (batch.is_reordered || !narrow.transposed().is_dense()) {
+    // Halves wait behind the floats that they will become.
+    const Window packed(wide.at(widens ? kBlock : 0, 0), item_bytes, item_bytes);
+    const Selection<Id> weights = batch.is_reordered
+                                      ? Selection<Id>{all, batch.positions.data(), kWeightPrefetch}
+                                      : Selection<Id>{narrow};
     copy_rows<Id>(execution_.kernels, {packed}, weights, count, 1);
-  } else {
-    copy_all(execution_.kernels, packed, weights.window, count, 1);
+    narrow = packed;
   }
-  if (!widens) return;
-  const ListedRows halves = {packed.rows(), kZeros.data()};
+  if (!widens) return narrow.at(0, 0);
+  const ListedRows halves = {narrow.rows(), kZeros.data()};
   kernel_({.segments = 1,
            .starts = kZeros.data(),
            .columns = count,
            .source = halves,
            .origin = Origin::kOutRow,
            .start = halves,
-           .out = {{weights_.data()}, kZeros.data()},
+           .out = {wide.rows(), kZeros.data()},
            .writes_partials = true});
-}
-
-template <class Id>
-void SegmentFolder<Id>::sum_weights(const Batch<Id>& batch, const Window& sums) {
-  const bool squares = problem_.divisor == Divisor::kSqrtCount;
-  const Fold fold = {squares ? Reduction::kWeightedAdd : Reduction::kAdd,
-                     problem_.fold.partial_dtype()};
-  // A later piece would begin from -0, but a divisor of either zero gives 0.
-  execution_.kernels.fold(fold)(
-      {.segments = batch.segments,
-       .starts = batch.starts.data(),
-       .columns = 1,
-       .source = {{weights_.data(), sums.item_bytes()}, kConsecutive.data()},
-       .weights = weights_.data(),
-       .origin = Origin::kZero,
-       .start = {},
-       .out = {sums.rows(), kConsecutive.data()}});
+  return wide.at(0, 0);
 }
 
 template <class Id>
 void SegmentFolder<Id>::run(FoldJob job, Range columns, const Selection<Id>& source,
                             const Selection<Id>& start, const Selection<Id>& out) {
-  const auto needs_pack = [](const Selection<Id>& rows) {
-    return !rows.is_listable() || !rows.window.is_dense();
-  };
-  const std::int64_t entries = job.starts[job.segments];
-  const bool packs_source = needs_pack(source);
-  const bool packs_start = job.origin >= Origin::kOutRow && needs_pack(start);
-  const bool packs_out = needs_pack(out);
-  std::int64_t width = columns.size();
-  if (packs_source || packs_start || packs_out) {
-    const std::int64_t column_bytes =
-        std::max(entries * source.window.item_bytes(), job.segments * out.window.item_bytes());
-    width = execution_.schedule.scratch.packs.piece_bytes / column_bytes;
+  if (source.is_foldable() && out.is_foldable() &&
+      (job.origin < Origin::kOutRow || start.is_foldable())) {
+    job.columns = columns.size();
+    job.source = source.from_column(columns.begin).listed();
+    if (job.origin >= Origin::kOutRow) job.start = start.from_column(columns.begin).listed();
+    job.out = out.from_column(columns.begin).listed();
+    return kernel_(job);
   }
+
+  // A pack holds long pieces of a few rows, unless the source is best read down its columns.
+  constexpr std::int64_t kLeastPieceBytes = 2048;
+  const std::int64_t piece_bytes =
+      std::min(columns.size() * problem_.partial_item_bytes(), kLeastPieceBytes);
+  const std::int64_t most_entries =
+      source.window.is_column_major() || out.window.is_column_major()
+          ? kBlock
+          : execution_.schedule.scratch.packs.piece_bytes / piece_bytes;
+  for (std::int64_t first = 0, end = 0; first < job.segments; first = end) {
+    end = first + 1;
+    while (end < job.segments && job.starts[end + 1] - job.starts[first] <= most_entries) ++end;
+    FoldJob part = job;
+    part.segments = end - first;
+    part.starts += first;
+    if (part.masses.base) part.masses.base = part.masses[first];
+    run_packed(part, columns, source, start.from_position(first), out.from_position(first));
+    job.lookahead = nullptr;
+  }
+}
+
+template <class Id>
+void SegmentFolder<Id>::run_packed(FoldJob job, Range columns, const Selection<Id>& source,
+                                   const Selection<Id>& start, const Selection<Id>& out) {
+  const std::int64_t first_entry = job.starts[0];
+  const std::int64_t entries = job.starts[job.segments] - first_entry;
+  const std::int64_t width =
+      execution_.schedule.scratch.packs.piece_bytes /
+      std::max(entries * source.window.item_bytes(), job.segments * out.window.item_bytes());
 
   for (std::int64_t column = columns.begin; column < columns.end; column += width) {
     job.columns = std::min(width, columns.end - column);
@@ -183,20 +187,23 @@ void SegmentFolder<Id>::run(FoldJob job, Range columns, const Selection<Id>& sou
       return Selection<Id>{{execution_.piece(&ScratchLayout::packs, 2 * tile_ + pack),
                             job.columns * item_bytes, item_bytes}};
     };
-    const auto read = [&](const Selection<Id>& rows, bool packs, int pack, std::int64_t count) {
-      if (!packs) return rows.from_column(column).listed();
-      copy_rows(execution_.kernels, pack_for(rows, pack), rows.from_column(column), count,
+    const auto read = [&](const Selection<Id>& rows, int pack, Range positions) {
+      if (rows.is_foldable()) return rows.from_column(column).listed();
+      copy_rows(execution_.kernels, pack_for(rows, pack),
+                rows.from_column(column).from_position(positions.begin), positions.size(),
                 job.columns);
-      return pack_for(rows, pack).listed();
+      return pack_for(rows, pack).from_position(-positions.begin).listed();
     };
-    job.source = read(source, packs_source, 0, entries);
+    job.source = read(source, 0, {first_entry, first_entry + entries});
     // A row is read whole before it is written, so the two can share a pack.
-    if (job.origin >= Origin::kOutRow) job.start = read(start, packs_start, 1, job.segments);
-    job.out = (packs_out ? pack_for(out, 1) : out.from_column(column)).listed();
+    if (job.origin >= Origin::kOutRow) job.start = read(start, 1, {0, job.segments});
+    job.out = (out.is_foldable() ? out.from_column(column) : pack_for(out, 1)).listed();
     kernel_(job);
-    if (packs_out)
+    if (!out.is_foldable()) {
       copy_rows(execution_.kernels, out.from_column(column), pack_for(out, 1), job.segments,
                 job.columns);
+    }
+    job.lookahead = nullptr;
   }
 }
 

@@ -1,8 +1,7 @@
-// Turns segments into FoldJobs for one tile: weights, divisors, and packing where the layout needs
-// it.
+// Turns segments into FoldJobs for one tile: weights, and packing where the layout needs it.
 #pragma once
 
-#include "cpu/divisors.h"
+#include "cpu/accumulators.h"
 #include "cpu/execution.h"
 
 namespace strew::cpu {
@@ -15,8 +14,10 @@ struct Batch {
   bool is_reordered = false;  ///< If so, and there are weights, `positions` is set.
   BlockList<Id> rows;         ///< Per segment.
   BlockList<std::uint32_t> starts;
-  BlockList<Id> sources;
+  BlockList<Id> sources;  ///< Unless they are in order and no array names them.
   BlockList<Id> positions;
+  Lookahead next;
+  const Lookahead* lookahead = nullptr;  ///< `next`, if there is any.
 
   std::int64_t entries() const { return starts[segments]; }
 };
@@ -24,7 +25,7 @@ struct Batch {
 template <class Id>
 class SegmentFolder {
  public:
-  SegmentFolder(const Execution& execution, int tile, Range columns);
+  SegmentFolder(const Execution& execution, int tile, const Window& source, Range columns);
 
   /// Writes the output row of each segment.
   void fold_whole(Batch<Id>& batch);
@@ -40,12 +41,17 @@ class SegmentFolder {
   /// Calls body(head, columns) for each head that has some of the tile's columns.
   template <class Body>
   void for_each_head(Body body) const;
-  void read_weights(const Batch<Id>& batch, std::int64_t head);
-  /// Writes sum(w), or sum(w * w), of each segment to consecutive rows of `sums`.
-  void sum_weights(const Batch<Id>& batch, const Window& sums);
+  Selection<Id> source_rows(const Batch<Id>& batch) const;
+  /// A job on all of a batch, without its operands.
+  FoldJob job_for(const Batch<Id>& batch, std::int64_t head);
+  /// The weights of a batch as consecutive accumulators.
+  const std::byte* read_weights(const Batch<Id>& batch, std::int64_t head);
   /// Runs `job`, whose operands are whole rows, on `columns`.
   void run(FoldJob job, Range columns, const Selection<Id>& source, const Selection<Id>& start,
            const Selection<Id>& out);
+  /// The same where the kernel cannot reach an operand in place.
+  void run_packed(FoldJob job, Range columns, const Selection<Id>& source,
+                  const Selection<Id>& start, const Selection<Id>& out);
   /// Leaves the run-rule total of `count` rows in the first.
   void join_rows(const Window& partials, std::int64_t count, std::int64_t columns);
   Window slots() const;
@@ -54,12 +60,12 @@ class SegmentFolder {
   const Execution& execution_;
   const Problem& problem_;
   int tile_;
+  Window source_;
   Range columns_;
   bool is_weighted_;
   Origin origin_;
   FoldRows kernel_;
   Accumulators weights_;
-  Accumulators divisors_;
 };
 
 }  // namespace strew::cpu

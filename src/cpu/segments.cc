@@ -6,6 +6,7 @@
 
 #include "cpu/segment_folder.h"
 #include "cpu/sort.h"
+#include "cpu/source_strips.h"
 #include "plan/scratch.h"
 
 namespace strew::cpu {
@@ -61,9 +62,13 @@ class OrderedEntries {
         batch.sources[i] =
             static_cast<Id>(problem.sources.row(static_cast<std::int64_t>(payloads[i])));
       }
-    } else if (!execution_.resolve(problem.targets, first, count, rows.data()) ||
-               !execution_.resolve(problem.sources, first, count, batch.sources.data())) {
-      return false;
+      const std::span rest(sorted_ + first + count, std::min(kBlock, size_ - first - count));
+      batch.next = {std::as_bytes(rest)};
+      batch.lookahead = execution_.schedule.looks_ahead && !rest.empty() ? &batch.next : nullptr;
+    } else {
+      if (!execution_.resolve_entries(first, count, rows.data(), batch.sources.data()))
+        return false;
+      batch.lookahead = execution_.look_ahead({first + count, size_}, batch.next);
     }
     if constexpr (sizeof(Id) == 4) {
       batch.segments = execution_.kernels.ids->find_segments(rows.data(), count, batch.rows.data(),
@@ -109,10 +114,11 @@ bool place_cuts(const Execution& execution, const OrderedEntries<Id>& entries) {
 template <class Id>
 class SegmentTile {
  public:
-  SegmentTile(const Execution& execution, const OrderedEntries<Id>& entries, int index)
+  SegmentTile(const Execution& execution, const OrderedEntries<Id>& entries, int index,
+              const Window& source, Range columns)
       : execution_(execution),
         entries_(entries),
-        columns_(execution.tile(index).columns),
+        columns_(columns),
         part_(index / execution.schedule.column_parts),
         cut_(execution.piece<Cut>(&ScratchLayout::cuts) + part_),
         piece_(plan::piece_length(execution.problem.fold)),
@@ -120,7 +126,7 @@ class SegmentTile {
         next_row_(cut_->first_row),
         starts_empty_rows_(plan::needs_start(execution.problem, execution.stats) &&
                            execution.schedule.start_workers == 0),
-        folder_(execution, index, columns_) {}
+        folder_(execution, index, source, columns) {}
 
   /// Returns false if the entries are not in order.
   bool fold() {
@@ -238,15 +244,21 @@ Outcome fold_segments(const Execution& execution) {
   if (!place_cuts(execution, entries)) return Outcome::kUnsorted;
   run_start_pass(execution);
   const Outcome found = execution.attempt(schedule.tiles(), [&](int index) {
-    return SegmentTile<Id>(execution, entries, index).fold() ? Outcome::kDone : Outcome::kUnsorted;
+    const bool done = for_each_source_strip(
+        execution, index, execution.tile(index).columns, [&](const Window& source, Range strip) {
+          return SegmentTile<Id>(execution, entries, index, source, strip).fold();
+        });
+    return done ? Outcome::kDone : Outcome::kUnsorted;
   });
 
   const Cut* cuts = execution.piece<Cut>(&ScratchLayout::cuts);
   if (found == Outcome::kDone && std::any_of(cuts, cuts + schedule.row_parts, [](const Cut& cut) {
         return cut.long_segments > 0;
       })) {
-    parallel_for(execution.context, schedule.tiles(),
-                 [&](int index) { SegmentTile<Id>(execution, entries, index).join(); });
+    parallel_for(execution.context, schedule.tiles(), [&](int index) {
+      SegmentTile<Id>(execution, entries, index, execution.source(), execution.tile(index).columns)
+          .join();
+    });
   }
   return found;
 }

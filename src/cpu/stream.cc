@@ -1,12 +1,10 @@
 // Method::kStream: split by column, owned rows and private copies. Each tile applies its entries in
 // input order, so no sort is needed.
 
-#include <cstring>
 #include <optional>
 
-#include "cpu/divisors.h"
-#include "cpu/execution.h"
 #include "cpu/run_totals.h"
+#include "cpu/stream_tables.h"
 
 namespace strew::cpu {
 namespace {
@@ -14,185 +12,177 @@ namespace {
 using Id = std::uint32_t;
 using plan::ScratchLayout;
 
-/// The table of partial results that a row part streams into.
-Window table_of(const Execution& execution, int copy) {
-  const bool shadows = execution.schedule.shadows;
-  if (copy == 0 && !shadows) return execution.out();
-  return {execution.piece(&ScratchLayout::tables, shadows ? copy : copy - 1),
-          plan::partial_row_bytes(execution.problem), execution.problem.partial_item_bytes()};
-}
-
-/// Brings dense rows from one type to another: `job` on segments without entries. Before each block
-/// of rows, prepare(job, first) may change it.
-template <class Prepare>
-void convert_rows(const Execution& execution, FoldJob job, const Window& to, const Window& from,
-                  std::int64_t rows, std::int64_t columns, Prepare prepare) {
-  if (execution.problem.divisor == Divisor::kNone && to.is_contiguous(columns) &&
-      from.is_contiguous(columns)) {
-    columns *= std::exchange(rows, std::min<std::int64_t>(rows, 1));
-  }
-  const FoldRows kernel = execution.kernels.fold(execution.problem.fold);
-  job.starts = kZeros.data();
-  job.columns = columns;
-  job.source.rows = to.rows();
-  for (std::int64_t first = 0; first < rows; first += kBlock) {
-    job.segments = std::min(kBlock, rows - first);
-    job.start = {from.from(first, 0).rows(), kConsecutive.data()};
-    job.out = {to.from(first, 0).rows(), kConsecutive.data()};
-    prepare(job, first);
-    kernel(job);
-  }
-}
+/// Some entries of a block: the table row and the source row of each.
+struct Entries {
+  const Id* rows;
+  const Id* sources;
+  std::int64_t count;
+};
 
 class StreamTile {
  public:
   StreamTile(const Execution& execution, int index)
       : execution_(execution),
+        problem_(execution.problem),
         schedule_(execution.schedule),
         tile_(execution.tile(index)),
-        copy_(schedule_.has_copies() ? index : 0),
-        table_(table_of(execution, copy_).from(0, tile_.columns.begin)),
-        kernel_(execution.kernels.apply(execution.problem.fold)) {
-    const int counter = schedule_.owns_rows() ? 0 : index;
-    if (execution.problem.divisor != Divisor::kNone) {
-      row_counts_ = execution.piece<std::uint32_t>(&ScratchLayout::row_counts, counter);
+        table_(stream_table(execution, tile_)) {
+    if (problem_.divisor != Divisor::kNone) {
+      row_counts_ = stream_counts<std::uint32_t>(execution, tile_, &ScratchLayout::row_counts);
       std::fill_n(row_counts_ + tile_.rows.begin, tile_.rows.size(), 0);
     }
     if (schedule_.run_guard == plan::RunGuard::kCounters) {
-      run_counts_ = execution.piece<std::uint8_t>(&ScratchLayout::run_counts, counter);
-      std::fill_n(run_counts_ + tile_.rows.begin, tile_.rows.size(), 0);
-      run_totals_.emplace(execution, index, table_, tile_.columns.size());
+      runs_ = {stream_counts<std::uint8_t>(execution, tile_, &ScratchLayout::run_counts),
+               [](void* totals, Id row) { static_cast<RunTotals*>(totals)->end_run(row); },
+               &run_totals_.emplace(execution, index, table_, tile_.columns.size())};
+      std::fill_n(runs_.counts + tile_.rows.begin, tile_.rows.size(), 0);
     }
   }
 
   Outcome run() {
-    if (copy_ > 0 || schedule_.shadows) start_table();
+    if (schedule_.shadows || (schedule_.has_copies() && tile_.worker > 0)) {
+      start_stream_table(execution_, tile_);
+    }
     for (std::int64_t first = tile_.entries.begin; first < tile_.entries.end; first += kBlock) {
-      if (!stream_block(first, std::min(kBlock, tile_.entries.end - first)))
-        return Outcome::kBadIndex;
+      const std::int64_t count = std::min(kBlock, tile_.entries.end - first);
+      if (!stream_block(first, count)) return Outcome::kBadIndex;
     }
     if (run_totals_) run_totals_->finish();
+    // A tile without copies has met every index by now, so it may write the output.
+    if (!schedule_.has_copies() && (schedule_.shadows || row_counts_)) {
+      finish_stream_tile(execution_, tile_);
+    }
     return Outcome::kDone;
   }
 
  private:
-  void start_table() {
-    const Problem& problem = execution_.problem;
-    const Window table = table_.from(tile_.rows.begin, 0);
-    if (copy_ == 0 && problem.start == Start::kZero)
-      return fill_all(table, tile_.rows.size(), tile_.columns.size());
-    const Window start =
-        copy_ > 0 ? table : execution_.start().from(tile_.rows.begin, tile_.columns.begin);
-    if (problem.fold.reduction == Reduction::kUpdate) {
-      return copy_all(execution_.kernels, table, start, tile_.rows.size(), tile_.columns.size());
-    }
-    FoldJob job;
-    job.origin = copy_ > 0 ? Origin::kIdentity : Origin::kOutRow;
-    job.writes_partials = true;
-    convert_rows(execution_, job, table, start, tile_.rows.size(), tile_.columns.size(),
-                 [](FoldJob&, std::int64_t) {});
-  }
-
   /// Returns false for a bad index.
   bool stream_block(std::int64_t first, std::int64_t count) {
-    const Problem& problem = execution_.problem;
-    const bool lists_sources = problem.sources.present;
-    const Id* rows = rows_.data();
-    const Id* sources = lists_sources ? sources_.data() : kConsecutive.data();
+    const bool lists_sources = problem_.sources.present;
+    Entries entries = {rows_.data(), lists_sources ? sources_.data() : kConsecutive.data(), count};
     bool all_wanted = !execution_.drops();
     if (schedule_.keeps_rows) {
-      rows = execution_.piece<Id>(&ScratchLayout::kept_rows) + first;
-      if (lists_sources) execution_.resolve(problem.sources, first, count, sources_.data());
+      entries.rows = execution_.piece<Id>(&ScratchLayout::kept_rows) + first;
+      if (lists_sources) execution_.resolve(problem_.sources, first, count, sources_.data());
     } else {
       all_wanted = execution_.resolve_entries(first, count, rows_.data(), sources_.data());
       if (!all_wanted && !execution_.drops()) return false;
     }
-    if (!all_wanted || schedule_.owns_rows()) {
-      count = execution_.kernels.ids->select(rows, sources, count, tile_.rows, rows_.data(),
-                                             sources_.data());
-      rows = rows_.data();
-      sources = sources_.data();
+    Window source = execution_.source().from(lists_sources ? 0 : first, tile_.columns.begin);
+    if (schedule_.owns_rows() && !lists_sources && is_like_a_list(source)) {
+      entries.sources = reinterpret_cast<const Id*>(source.at(0, 0));
+      entries = select(entries, tile_.rows, values_);
+      entries.sources = kConsecutive.data();
+      source = {reinterpret_cast<std::byte*>(values_.data()), sizeof(Id), sizeof(Id)};
+    } else if (!all_wanted || schedule_.owns_rows()) {
+      entries = select(entries, tile_.rows, sources_);
+    }
+
+    const std::int64_t hot = execution_.stats.hot_row;
+    if (schedule_.peels_hot_row && hot >= tile_.rows.begin && hot < tile_.rows.end) {
+      fold_hot_row(entries, source);
+      // The range wraps around, and takes in every row but one.
+      entries = select(entries, {hot + 1, hot + (std::int64_t{1} << 32)}, sources_);
     }
     if (row_counts_) {
-      for (std::int64_t i = 0; i < count; ++i) ++row_counts_[rows[i]];
+      for (std::int64_t i = 0; i < entries.count; ++i) ++row_counts_[entries.rows[i]];
     }
-    const Window source = execution_.source().from(lists_sources ? 0 : first, tile_.columns.begin);
-    apply({table_, rows, schedule_.table_prefetch}, {source, sources, schedule_.source_prefetch},
-          count);
+
+    Lookahead next;
+    const Lookahead* lookahead = execution_.look_ahead({first + count, tile_.entries.end}, next);
+    if (lookahead && schedule_.keeps_rows) {
+      const Id* kept = execution_.piece<Id>(&ScratchLayout::kept_rows) + first + count;
+      next[0] = std::as_bytes(std::span(kept, std::min(kBlock, tile_.entries.end - first - count)));
+    }
+    if (schedule_.scratch.packs.piece_bytes > 0) {
+      apply_through_pack(entries, source);
+    } else {
+      apply(entries.rows, {source, entries.sources, schedule_.source_prefetch}, entries.count,
+            lookahead);
+    }
     return true;
   }
 
-  void apply(const Selection<Id>& table, const Selection<Id>& source, std::int64_t count) {
-    const std::int64_t columns = tile_.columns.size();
-    if (execution_.problem.fold.reduction == Reduction::kUpdate) {
-      return copy_rows(execution_.kernels, table, source, count, columns);
-    }
-    if (!run_totals_) return apply_rows(kernel_, table, source, count, columns);
-    ApplyJob job = {count,
-                    columns,
-                    table.listed(),
-                    source.listed(),
-                    table.window.step(),
-                    source.window.step(),
-                    run_counts_};
-    while (job.entries > 0) {
-      const std::int64_t applied = kernel_(job);
-      if (const Id row = job.table.ids[applied - 1]; run_counts_[row] == 0)
+  /// Values that look like row numbers can be selected in place of their positions.
+  bool is_like_a_list(const Window& source) const {
+    return problem_.columns == 1 && source.item_bytes() == sizeof(Id) && source.is_contiguous(1) &&
+           reinterpret_cast<std::uintptr_t>(source.at(0, 0)) % alignof(Id) == 0;
+  }
+
+  Entries select(const Entries& entries, Range rows, BlockList<Id>& sources) {
+    return {rows_.data(), sources.data(),
+            execution_.kernels.ids->select(entries.rows, entries.sources, entries.count, rows,
+                                           rows_.data(), sources.data())};
+  }
+
+  /// Each write to a row must wait for the last, so the commonest row is folded in registers.
+  void fold_hot_row(const Entries& entries, const Window& source) {
+    const auto row = static_cast<Id>(execution_.stats.hot_row);
+    BlockList<Id> rows;
+    BlockList<Id> sources;
+    const std::int64_t count =
+        execution_.kernels.ids->select(entries.rows, entries.sources, entries.count,
+                                       {row, row + std::int64_t{1}}, rows.data(), sources.data());
+    if (row_counts_) row_counts_[row] += count;
+
+    const FoldRows kernel = execution_.kernels.fold(problem_.fold);
+    std::array<std::uint32_t, 2> starts = {0, 0};
+    const ListedRows cells = {table_.rows(), &row};
+    while (starts[1] < count) {
+      const std::int64_t room = runs_.counts ? kRunLength - runs_.counts[row] : count;
+      starts = {starts[1], static_cast<std::uint32_t>(std::min(starts[1] + room, count))};
+      kernel({.segments = 1,
+              .starts = starts.data(),
+              .columns = tile_.columns.size(),
+              .source = {source.rows(), sources.data(), schedule_.source_prefetch},
+              .origin = Origin::kPartialRow,
+              .start = cells,
+              .out = cells,
+              .writes_partials = true});
+      if (runs_.counts && (runs_.counts[row] += starts[1] - starts[0]) == 0) {
         run_totals_->end_run(row);
-      job.entries -= applied;
-      job.table.ids += applied;
-      job.source.ids += applied;
+      }
     }
+  }
+
+  /// Strided source rows are made dense, so that they can be applied as vectors.
+  void apply_through_pack(const Entries& entries, const Window& source) {
+    const std::int64_t row_bytes = tile_.columns.size() * source.item_bytes();
+    const Selection<Id> pack = {
+        {execution_.piece(&ScratchLayout::packs, tile_.worker), row_bytes, source.item_bytes()}};
+    const Selection<Id> rows = {source,
+                                entries.sources == kConsecutive.data() ? nullptr : entries.sources,
+                                schedule_.source_prefetch};
+    const std::int64_t at_once = schedule_.scratch.packs.piece_bytes / row_bytes;
+    for (std::int64_t first = 0; first < entries.count; first += at_once) {
+      const std::int64_t count = std::min(at_once, entries.count - first);
+      copy_rows(execution_.kernels, pack, rows.from_position(first), count, tile_.columns.size());
+      apply(entries.rows + first, pack, count, nullptr);
+    }
+  }
+
+  void apply(const Id* rows, const Selection<Id>& source, std::int64_t count,
+             const Lookahead* lookahead) {
+    const Selection<Id> table = {table_, rows, schedule_.table_prefetch};
+    if (problem_.fold.reduction == Reduction::kUpdate) {
+      return copy_rows(execution_.kernels, table, source, count, tile_.columns.size(), lookahead);
+    }
+    apply_rows(execution_.kernels.apply(problem_.fold), table, source, count, tile_.columns.size(),
+               lookahead, runs_);
   }
 
   const Execution& execution_;
+  const Problem& problem_;
   const plan::Schedule& schedule_;
   Tile tile_;
-  int copy_;
   Window table_;
-  ApplyRows kernel_;
   std::uint32_t* row_counts_ = nullptr;
-  std::uint8_t* run_counts_ = nullptr;
+  RunCounter runs_;
   std::optional<RunTotals> run_totals_;
   BlockList<Id> rows_;
   BlockList<Id> sources_;
+  BlockList<Id> values_;
 };
-
-/// Merges the private tables into the first, then divides and narrows that into the output.
-void finish_part(const Execution& execution, Range rows, Range columns) {
-  const Problem& problem = execution.problem;
-  const plan::Schedule& schedule = execution.schedule;
-  const int copies = schedule.has_copies() ? schedule.row_parts : 1;
-  const Window table = table_of(execution, 0).from(rows.begin, columns.begin);
-  for (int copy = 1; copy < copies; ++copy) {
-    apply_all(execution.kernels.apply(problem.fold.join()), table,
-              table_of(execution, copy).from(rows.begin, columns.begin), rows.size(),
-              columns.size());
-  }
-
-  const Window out = execution.out().from(rows.begin, columns.begin);
-  if (problem.divisor == Divisor::kNone &&
-      problem.fold.partial_dtype() == problem.fold.out_dtype()) {
-    if (schedule.shadows) copy_all(execution.kernels, out, table, rows.size(), columns.size());
-    return;
-  }
-  Accumulators divisors(problem.fold.partial_dtype());
-  FoldJob job;
-  job.origin = Origin::kPartialRow;
-  convert_rows(execution, job, out, table, rows.size(), columns.size(),
-               [&](FoldJob& block, std::int64_t first) {
-                 if (problem.divisor == Divisor::kNone) return;
-                 divisors.set_counts(block.segments, [&](std::int64_t i) {
-                   std::int64_t count = 0;
-                   for (int copy = 0; copy < copies; ++copy) {
-                     count += execution.piece<std::uint32_t>(&ScratchLayout::row_counts,
-                                                             copy)[rows.begin + first + i];
-                   }
-                   return count;
-                 });
-                 block.divisors = divisors.as_divisors(problem.divisor, block.segments);
-               });
-}
 
 }  // namespace
 
@@ -201,9 +191,10 @@ Outcome stream_entries(const Execution& execution) {
   run_start_pass(execution);
   const Outcome found = execution.attempt(
       schedule.tiles(), [&](int index) { return StreamTile(execution, index).run(); });
-  if (found == Outcome::kDone && schedule.finish_workers > 0) {
-    execution.share_out(schedule.finish_workers,
-                        [&](Range rows, Range columns) { finish_part(execution, rows, columns); });
+  if (found == Outcome::kDone && schedule.has_copies()) {
+    execution.share_out(schedule.merge_workers, [&](Range rows, Range columns) {
+      finish_stream_copies(execution, rows, columns);
+    });
   }
   return found;
 }

@@ -36,36 +36,46 @@ BadIndex find_bad_index(const Problem& problem) {
   throw ValueError("the indices changed while a call was reading them");
 }
 
+/// Runs a schedule or, for explain(), finds out whether it would run.
+cpu::Outcome attempt(const Problem& problem, const plan::Schedule& schedule,
+                     const plan::IndexStats& stats, const cpu::Kernels& kernels,
+                     const Context& context) {
+  if (context.plan) *context.plan = plan::to_plan(problem, schedule, stats);
+  if (context.plan_only) {
+    const plan::Schedule check = plan::only_the_check(problem, schedule);
+    const cpu::Scratch scratch(check.scratch.bytes, {});
+    return cpu::check_indices({problem, check, stats, kernels, context, scratch.data()});
+  }
+  const cpu::Scratch scratch(schedule.scratch.bytes, context);
+  return cpu::execute({problem, schedule, stats, kernels, context, scratch.data()});
+}
+
 class CpuBackend final : public Backend {
  public:
   std::optional<BadIndex> run(const Problem& problem, const Context& context) override {
     const DefaultFloatMode float_mode;
     const cpu::Kernels& kernels = cpu::kernels_for(context.isa);
-    const Machine machine = machine_of(context);
     plan::IndexStats stats;
     stats.out_is_zeroed = problem.out_is_zeroed;
+    if (context.strategy == Strategy::kAuto && context.rules == Rules::kMeasured &&
+        plan::suits_direct_call(problem)) {
+      const cpu::Outcome outcome =
+          attempt(problem, plan::direct_schedule(problem), stats, kernels, context);
+      if (outcome == cpu::Outcome::kDone) return std::nullopt;
+    }
+
+    const Machine machine = machine_of(context);
     if (problem.targets.present) cpu::sample_targets(problem, plan::sample_size(problem), stats);
 
     std::size_t most_scratch = 0;  // A plan that a wrong guess ended has held its scratch too.
     while (true) {
-      const plan::Request request = {problem, machine, stats};
       const plan::Schedule schedule =
-          plan::choose_schedule(request, context.rules, context.strategy);
+          plan::choose_schedule({problem, machine, stats}, context.rules, context.strategy);
+      const cpu::Outcome outcome = attempt(problem, schedule, stats, kernels, context);
       if (context.plan) {
-        *context.plan = plan::to_plan(request, schedule);
         most_scratch = std::max(most_scratch, context.plan->scratch_bytes);
         context.plan->scratch_bytes = most_scratch;
       }
-      cpu::Outcome outcome = cpu::Outcome::kDone;
-      if (context.plan_only) {
-        const plan::Schedule check = plan::only_the_check(problem, schedule);
-        const cpu::Scratch scratch(check.scratch.bytes, {});
-        outcome = cpu::check_indices({problem, check, stats, kernels, context, scratch.data()});
-      } else {
-        const cpu::Scratch scratch(schedule.scratch.bytes, context);
-        outcome = cpu::execute({problem, schedule, stats, kernels, context, scratch.data()});
-      }
-
       if (outcome == cpu::Outcome::kDone) return std::nullopt;
       if (outcome == cpu::Outcome::kBadIndex) return find_bad_index(problem);
       if (outcome == cpu::Outcome::kLongRow) {

@@ -14,10 +14,6 @@ bool table_is_small(const Problem& problem) {
   return problem.rows <= kTuning.most_rows_per_entry * problem.entries;
 }
 
-bool out_holds_partials(const Problem& problem) {
-  return problem.fold.partial_dtype() == problem.fold.out_dtype();
-}
-
 bool tables_have_dense_rows(const Problem& problem) {
   const std::int64_t item = problem.out_item_bytes();
   return problem.out.has_dense_rows(item) &&
@@ -48,22 +44,54 @@ bool can_stream(const Request& request) {
 
 /// How many rows ahead to prefetch, among `rows` of `row_bytes` that are visited in no order.
 int prefetch_depth(const Machine& machine, std::int64_t rows, std::int64_t row_bytes) {
-  if (rows * row_bytes <= machine.l2_bytes / 2 || row_bytes > kTuning.widest_prefetched_row)
-    return 0;
+  if (rows * row_bytes <= machine.l2_bytes / 2) return 0;
   return static_cast<int>(std::clamp<std::int64_t>(kTuning.prefetch_bytes / row_bytes,
                                                    kTuning.least_prefetch, kTuning.most_prefetch));
 }
 
-void arrange_stream(const Request& request, Schedule& schedule) {
+/// A stream takes a row whole, so the hardware's prefetcher has time to follow a wide one.
+int stream_prefetch_depth(const Machine& machine, std::int64_t rows, std::int64_t row_bytes) {
+  return row_bytes > kTuning.widest_prefetched_row ? 0 : prefetch_depth(machine, rows, row_bytes);
+}
+
+bool stream_packs_source(const Problem& problem, const Schedule& schedule) {
+  const Layout layout = layout_of(problem.source, problem.source_item_bytes());
+  if (layout == Layout::kDense) return false;
+  // A copy is as quick straight into the table, unless it transposes.
+  if (problem.fold.reduction == Reduction::kUpdate && layout != Layout::kColumnMajor) return false;
+  return widest_tile(problem, schedule) >= kTuning.least_packed_columns &&
+         stream_pack_bytes(problem, schedule) <= kTuning.most_strip_bytes;
+}
+
+bool shadow_is_wanted(const Request& request, const Schedule& schedule, bool must_check) {
   const Problem& problem = request.problem;
-  const bool starts = needs_start(problem, request.stats);
+  const bool saves_check = must_check && schedule.run_guard != RunGuard::kProof;
+  const bool has_reason =
+      saves_check || schedule.tiles() > 1 || !problem.out.has_dense_rows(problem.out_item_bytes());
+  if (!has_reason || !table_is_small(problem)) return false;
+  const double bytes = static_cast<double>(problem.rows * partial_row_bytes(problem));
+  const int tables = schedule.has_copies() ? schedule.row_parts : 1;
+  return 2 * tables * bytes < std::min(scratch_limit(problem, request.machine.cores),
+                                       kTuning.most_shadow_bytes * 2.0) &&
+         shadow_pays(request, schedule, saves_check);
+}
+
+void arrange_stream(const Request& request, Schedule& schedule) {
+  const auto& [problem, machine, stats] = request;
+  const bool starts = needs_start(problem, stats);
   schedule.run_guard = run_guard(request);
+  schedule.packs_source = stream_packs_source(problem, schedule);
   // Every tile meets all of a single block before it writes.
   const bool must_check = !problem.out_is_fresh && problem.bounds() != Bounds::kDrop &&
                           (starts || problem.entries > kBlock || schedule.has_copies());
-  schedule.shadows = !out_holds_partials(problem) ||
-                     (must_check && schedule.run_guard != RunGuard::kProof &&
-                      tables_have_dense_rows(problem) && shadow_beats_check(request));
+  schedule.shadows =
+      !out_holds_partials(problem) || shadow_is_wanted(request, schedule, must_check);
+  const bool has_dense_table =
+      schedule.shadows || problem.out.has_dense_rows(problem.out_item_bytes());
+  schedule.packs_source &= has_dense_table;
+  schedule.peels_hot_row = stats.hot_share >= kTuning.least_peeled_share && has_dense_table &&
+                           problem.fold.reduction != Reduction::kUpdate &&
+                           problem.source.has_dense_rows(problem.source_item_bytes());
   if (schedule.run_guard == RunGuard::kProof || (must_check && !schedule.shadows)) {
     schedule.check_workers = check_workers(request);
     const std::int64_t tuple_bytes = problem.targets.depth * item_size(problem.targets.dtype);
@@ -71,13 +99,52 @@ void arrange_stream(const Request& request, Schedule& schedule) {
         problem.entries > kBlock && tuple_bytes * schedule.tiles() > 8 && !schedule.has_copies();
   }
   if (starts && !schedule.shadows) schedule.start_workers = start_workers(request);
-  if (schedule.shadows || schedule.has_copies() || problem.divisor != Divisor::kNone) {
-    schedule.finish_workers = finish_workers(request, schedule);
-  }
-  if (!request.stats.sorted) {
+  if (schedule.has_copies()) schedule.merge_workers = merge_workers(request, schedule);
+  if (!stats.sorted) {
     schedule.table_prefetch =
-        prefetch_depth(request.machine, problem.rows, partial_row_bytes(problem));
+        stream_prefetch_depth(machine, problem.rows, partial_row_bytes(problem));
   }
+}
+
+/// The columns of a dense strip of the source, or 0 if tiles read the source in place.
+std::int64_t strip_columns(const Request& request, const Schedule& schedule) {
+  const Problem& problem = request.problem;
+  const std::int64_t item_bytes = problem.source_item_bytes();
+  if (problem.source.has_dense_rows(item_bytes) || problem.source_rows == 0 ||
+      problem.source_rows > kTuning.most_rows_per_entry * problem.entries ||
+      !strips_pay(request, schedule)) {
+    return 0;
+  }
+  // The contract allows 32 bytes per index, of which a sort takes 16.
+  const std::int64_t most_bytes =
+      kTuning.most_strip_bytes +
+      (needs_wide_ids(problem) ? 0 : 12 * problem.entries / schedule.tiles());
+  const std::int64_t column_bytes = problem.source_rows * item_bytes;
+  const std::int64_t columns = widest_tile(problem, schedule);
+  const std::int64_t cached = std::max(request.machine.l2_bytes / 2 / column_bytes,
+                                       kTuning.least_strip_row_bytes / item_bytes);
+  const std::int64_t most = std::min(most_bytes / column_bytes, cached);
+  if (most < std::min(columns, kTuning.least_packed_columns)) return 0;
+  return ceil_div(columns, ceil_div(columns, most));
+}
+
+void arrange_gather(const Request& request, Schedule& schedule) {
+  const Problem& problem = request.problem;
+  if (!problem.out_is_fresh && problem.bounds() != Bounds::kDrop &&
+      (problem.entries > kBlock || schedule.row_parts > 1)) {
+    schedule.check_workers = check_workers(request);
+  }
+  schedule.strip_columns = strip_columns(request, schedule);
+  // Fresh pages are in the cache already, where the kernel has cleared them.
+  const std::int64_t row_bytes = problem.columns * problem.out_item_bytes();
+  schedule.bypasses_caches =
+      !problem.out_is_fresh &&
+      problem.rows * row_bytes > kTuning.least_bypassed_caches * request.machine.l3_bytes &&
+      problem.source.has_dense_rows(problem.source_item_bytes()) &&
+      problem.out.has_dense_rows(problem.out_item_bytes()) &&
+      (schedule.column_parts == 1
+           ? problem.out.rows.stride() == row_bytes
+           : row_bytes / schedule.column_parts >= 2 * kTuning.least_unpacked_row_bytes);
 }
 
 void arrange_sort(const Request& request, Schedule& schedule) {
@@ -100,14 +167,21 @@ void arrange_segments(const Request& request, Schedule& schedule) {
   } else if (!problem.out_is_fresh) {
     schedule.check_workers = check_workers(request);
   }
-  // Tiles start the empty rows between their segments, unless those are most of the work.
+  if ((problem.sources.present || !schedule.trusts_order) &&
+      problem.fold.reduction != Reduction::kUpdate) {
+    schedule.strip_columns = strip_columns(request, schedule);
+  }
+  // Tiles start the empty rows between their segments, unless those are most of the work or are
+  // best transposed.
   if (needs_start(problem, request.stats) &&
-      2 * touched_rows(request) < static_cast<double>(problem.rows)) {
+      (2 * touched_rows(request) < static_cast<double>(problem.rows) ||
+       (problem.start == Start::kData &&
+        layout_of(problem.data, problem.out_item_bytes()) == Layout::kColumnMajor))) {
     schedule.start_workers = start_workers(request);
   }
   if (problem.start != Start::kZero) {
-    schedule.table_prefetch =
-        prefetch_depth(request.machine, problem.rows, problem.columns * problem.out_item_bytes());
+    schedule.table_prefetch = stream_prefetch_depth(request.machine, problem.rows,
+                                                    problem.columns * problem.out_item_bytes());
   }
 }
 
@@ -143,8 +217,12 @@ Schedule arrange_method(const Request& request, Strategy strategy, Method method
                                    : method != Method::kLastWriter && schedule.column_parts == 1 &&
                                          (!schedule.owns_rows() || row_bytes < kCacheLine));
   if (!reads_sources_in_order && strategy != Strategy::kFullLoad) {
-    schedule.source_prefetch = prefetch_depth(request.machine, problem.source_rows, row_bytes);
+    const auto depth = method == Method::kSegments ? prefetch_depth : stream_prefetch_depth;
+    schedule.source_prefetch = depth(request.machine, problem.source_rows, row_bytes);
   }
+
+  schedule.looks_ahead = problem.entries > kBlock &&
+                         work_bytes(problem) > static_cast<double>(request.machine.l3_bytes);
 
   if (method == Method::kStream) {
     arrange_stream(request, schedule);
@@ -152,22 +230,30 @@ Schedule arrange_method(const Request& request, Strategy strategy, Method method
     arrange_segments(request, schedule);
   } else if (method == Method::kLastWriter) {
     if (needs_start(problem, request.stats)) schedule.start_workers = start_workers(request);
-  } else if (!problem.out_is_fresh && problem.bounds() != Bounds::kDrop &&
-             (problem.entries > kBlock || schedule.row_parts > 1)) {
-    schedule.check_workers = check_workers(request);
+  } else {
+    arrange_gather(request, schedule);
   }
   lay_out_scratch(problem, schedule);
   return schedule;
 }
 
-bool is_within_limit(const Request& request, const Schedule& schedule) {
-  return static_cast<double>(schedule.scratch.bytes) <
-         scratch_limit(request.problem, request.machine.cores);
+/// The border between rows that is nearest to a position in the sample.
+std::int64_t row_cut(const IndexStats& stats, int position) {
+  const std::int64_t* sample = stats.sampled_rows.data() + position;
+  const auto [first, end] = std::equal_range(stats.sampled_rows.data(),
+                                             stats.sampled_rows.data() + stats.samples, *sample);
+  return *sample + (sample - first > end - sample ? 1 : 0);
 }
 
 }  // namespace
 
-bool can_serve(const Request& request, Strategy strategy) {
+bool is_within_limit(const Request& request, const Schedule& schedule) {
+  return schedule.method == Method::kSegments || schedule.scratch.bytes == 0 ||
+         static_cast<double>(schedule.scratch.bytes) <
+             scratch_limit(request.problem, request.machine.cores);
+}
+
+bool applies(const Request& request, Strategy strategy) {
   const Problem& problem = request.problem;
   switch (strategy) {
     case Strategy::kFullLoad:
@@ -181,17 +267,12 @@ bool can_serve(const Request& request, Strategy strategy) {
     case Strategy::kSplitByIndex:
       return problem.family == Family::kScatter;
     case Strategy::kOwnedRows:
-      if (!can_stream(request)) return false;
-      break;
+      return can_stream(request);
     case Strategy::kPrivateCopies:
-      if (problem.fold.folds_in_runs() || !can_stream(request) || !table_is_small(problem)) {
-        return false;
-      }
-      break;
+      return !problem.fold.folds_in_runs() && table_is_small(problem) && can_stream(request);
     default:
       return false;
   }
-  return is_within_limit(request, arrange(request, strategy, request.machine.cores, 1));
 }
 
 Schedule arrange(const Request& request, Strategy strategy, int row_parts, int column_parts) {
@@ -229,8 +310,8 @@ Tile tile_of(const Problem& problem, const Schedule& schedule, const IndexStats&
   } else if (stats.samples < 2 * parts) {
     tile.rows = share(problem.rows, parts, part);
   } else {
-    if (part > 0) tile.rows.begin = stats.sampled_rows[stats.samples * part / parts];
-    if (part + 1 < parts) tile.rows.end = stats.sampled_rows[stats.samples * (part + 1) / parts];
+    if (part > 0) tile.rows.begin = row_cut(stats, stats.samples * part / parts);
+    if (part + 1 < parts) tile.rows.end = row_cut(stats, stats.samples * (part + 1) / parts);
   }
   return tile;
 }

@@ -2,42 +2,26 @@
 
 #include <cmath>
 
+#include "plan/memory_cost.h"
 #include "plan/scratch.h"
-#include "plan/tuning.h"
 
 namespace strew::plan {
 namespace {
 
-constexpr double kLine = 64;
 constexpr const Tuning& kT = kTuning;
 
-double real(std::int64_t count) { return static_cast<double>(count); }
+double fork_cost(int workers) { return workers > 1 ? kT.fork + kT.fork_per_worker * workers : 0; }
 
-/// The mean cost of a line among `footprint` bytes that one worker goes over again and again.
-double line_cost(const Machine& machine, const LineCosts& costs, double footprint) {
-  const auto missed = [&](std::int64_t cache) {
-    return std::max(0.0, 1 - 0.7 * real(cache) / footprint);
-  };
-  return costs.l1 + missed(machine.l1_bytes) * (costs.l2 - costs.l1) +
-         missed(machine.l2_bytes) * (costs.l3 - costs.l2) +
-         missed(machine.l3_bytes) * (costs.memory - costs.l3);
+double on_workers(double work, int workers) { return work / workers + fork_cost(workers); }
+
+/// The count, of `most` and its halves, that finishes `work` soonest.
+int best_workers(double work, int most) {
+  int best = 1;
+  for (int workers = most; workers > 1 && work > kT.fork; workers /= 2) {
+    if (on_workers(work, workers) < on_workers(work, best)) best = workers;
+  }
+  return best;
 }
-
-/// Going through `bytes` in order, among `footprint` bytes.
-double sweep_cost(const Machine& machine, double bytes, double footprint) {
-  return bytes / kLine * line_cost(machine, kT.next_line, footprint);
-}
-
-/// Visiting a row at random: its first lines miss, and the hardware fetches the rest ahead.
-double visit_cost(const Machine& machine, double row_bytes, double footprint) {
-  const double missing = std::min(row_bytes, 512.0);
-  return (missing / kLine + 0.75) * line_cost(machine, kT.random_line, footprint) +
-         sweep_cost(machine, row_bytes - missing, footprint);
-}
-
-double on_workers(double work, int workers) { return work / workers + (workers > 1 ? kT.fork : 0); }
-
-int best_workers(double work, int most) { return on_workers(work, most) < work ? most : 1; }
 
 double tuple_bytes(const IndexArray& indices) {
   return indices.present ? real(std::int64_t{indices.depth} * item_size(indices.dtype)) : 0;
@@ -47,211 +31,301 @@ double tuple_bytes(const IndexArray& indices) {
 double resolve_cost(const Request& request) {
   const Problem& problem = request.problem;
   const double bytes = tuple_bytes(problem.targets) + tuple_bytes(problem.sources);
-  return kT.coordinate * bytes / 8 +
-         sweep_cost(request.machine, bytes, 2 * bytes * real(problem.entries) + 1);
+  return kT.index_byte * bytes +
+         sweep_cost(request.machine, bytes, 2 * bytes * real(problem.entries));
 }
 
-double out_bytes(const Problem& problem) {
-  return real(problem.rows * problem.columns * problem.out_item_bytes());
-}
-
+/// Writing every output row's start value.
 double start_cost(const Request& request) {
   const Problem& problem = request.problem;
-  const double bytes = out_bytes(problem) * (problem.start == Start::kData ? 2 : 1);
-  return sweep_cost(request.machine, bytes, bytes);
+  const auto pass_over = [&](const Matrix& matrix) {
+    return RowAccess(request.machine, layout_of(matrix, problem.out_item_bytes()),
+                     real(problem.rows), real(problem.columns), real(problem.out_item_bytes()))
+        .whole();
+  };
+  return pass_over(problem.out) + (problem.start == Start::kData ? pass_over(problem.data) : 0);
 }
 
 double sort_cost(const Request& request, int workers, int passes, int digit_bits) {
   const double entries = real(request.problem.entries);
-  const double pass = entries * (kT.sort_pass + sweep_cost(request.machine, 24, 16 * entries));
+  const double pass = kT.sort_pass + kT.sort_chained * request.stats.hot_share +
+                      sweep_cost(request.machine, kT.sort_bytes, 16 * entries / workers);
   const double counting = kT.sort_digit * real(std::int64_t{workers} << digit_bits);
-  return entries * resolve_cost(request) / workers +
-         passes * (2 * on_workers(pass / 2, workers) + counting);
+  const double exchange = workers > 1 ? kT.sort_shared_digit * real(1 << digit_bits) : 0;
+  return entries * (resolve_cost(request) + kT.sort_entry) / workers +
+         passes * (2 * on_workers(entries * pass / 2, workers) + counting + exchange);
 }
 
-/// The sizes of a tile's rows, and the arithmetic on one.
-struct RowCosts {
-  double columns;
-  double source_bytes;
-  double partial_bytes;
-  double vectors;
+/// The costs of one tile of a schedule.
+class TileCosts {
+ public:
+  TileCosts(const Request& request, const Schedule& schedule)
+      : request_(request),
+        problem_(request.problem),
+        machine_(request.machine),
+        stats_(request.stats),
+        schedule_(schedule),
+        entries_(real(problem_.entries)),
+        rows_(real(problem_.rows)),
+        parts_(schedule.row_parts),
+        columns_(real(ceil_div(problem_.columns, schedule.column_parts))),
+        partial_bytes_(columns_ * real(problem_.partial_item_bytes())),
+        vectors_(columns_ == 1 ? 0
+                               : std::max(2.0, std::ceil(partial_bytes_ / machine_.vector_bytes))),
+        touched_(touched_rows(request)),
+        source_layout_(layout_of(problem_.source, problem_.source_item_bytes())),
+        out_layout_(layout_of(problem_.out, problem_.out_item_bytes())) {}
 
-  RowCosts(const Request& request, const Schedule& schedule)
-      : columns(real(ceil_div(request.problem.columns, schedule.column_parts))),
-        source_bytes(columns * real(request.problem.source_item_bytes())),
-        partial_bytes(columns * real(request.problem.partial_item_bytes())),
-        vectors(columns == 1
-                    ? 0
-                    : std::max(2.0, std::ceil(partial_bytes / request.machine.vector_bytes))) {}
+  double stream() const {
+    const bool owns = schedule_.owns_rows();
+    const double scanned = owns ? entries_ : entries_ / parts_;
+    double scan =
+        schedule_.keeps_rows ? sweep_cost(machine_, 4, 4 * entries_) : resolve_cost(request_);
+    if (owns) scan += kT.select;
+
+    const double source = stream_source();
+    const double peeled = schedule_.peels_hot_row ? stats_.hot_share : 0;
+    const double on_hot_row = peeled * (2 * kT.select + fold_entry() + source);
+    const double on_others = (1 - peeled) * (stream_entry(schedule_.shadows) + source);
+    double applied = on_hot_row + on_others;
+    if (owns) {
+      // The hot row has one owner.
+      const double hot = peeled > 0 ? on_hot_row : stats_.hot_share * on_others;
+      applied = std::max(applied / parts_, hot) + kT.owner_imbalance * (applied - hot) / parts_;
+    }
+
+    double total = kT.stream_setup + scanned * (scan + applied);
+    if (schedule_.shadows) total += shadow();
+    if (problem_.divisor != Divisor::kNone) total += own_rows() * kT.divided_row;
+    if (schedule_.run_guard == RunGuard::kCounters) total += kT.counters_setup;
+    if (schedule_.has_copies()) {
+      total += sweep_cost(machine_, rows_ * partial_bytes_, rows_ * partial_bytes_) +
+               on_workers(merge(), schedule_.merge_workers);
+    }
+    return total;
+  }
+
+  /// Folding one source row, once it is at hand, into its table row.
+  double stream_entry(bool shadows) const {
+    const Layout table_layout = shadows ? Layout::kDense : out_layout_;
+    const bool is_dense = table_layout == Layout::kDense &&
+                          (source_layout_ == Layout::kDense || schedule_.packs_source);
+    double cost = columns_ == 1 ? kT.apply_single
+                                : kT.apply_entry + (is_dense ? vectors_ * kT.apply_vector
+                                                             : columns_ * kT.apply_stepped);
+    if (schedule_.run_guard == RunGuard::kCounters) cost += kT.run_counter;
+    if (problem_.divisor != Divisor::kNone) cost += kT.row_counter;
+
+    const double hot = schedule_.peels_hot_row ? 0 : stats_.hot_share;
+    const double chained = stats_.sorted ? 1 - touched_ / entries_ : std::max(hot, 1 / touched_);
+    if (problem_.fold.reduction != Reduction::kUpdate) {
+      cost = std::max(cost, chained * (columns_ == 1 ? kT.chained_single : kT.chained_row));
+    }
+
+    const double owners = schedule_.owns_rows() ? parts_ : 1;
+    const RowAccess table(machine_, table_layout, rows_ / owners, columns_,
+                          real(problem_.partial_item_bytes()));
+    const double misses =
+        stats_.sorted
+            ? touched_ / entries_
+            : 1 - kT.repeat_hits *
+                      std::max(stats_.repeat_share * (touched_ > 4 * stats_.samples), hot);
+    cost += kT.written_row * misses * table.at_random(touched_ / owners);
+    return cost + (shadows ? 0 : contention());
+  }
+
+  /// Copying the tile's part of the table into scratch, and back.
+  double shadow() const {
+    const double rows = own_rows();
+    return kT.shadow_setup + 2 * out(rows).whole() +
+           sweep_cost(machine_, kT.shadow_passes * rows * partial_bytes_, rows * partial_bytes_);
+  }
+
+  double merge() const {
+    const double bytes = parts_ * rows_ * partial_bytes_;
+    return bytes / kLine * kT.merged_line + sweep_cost(machine_, bytes, bytes);
+  }
+
+  double segments() const {
+    const bool sorts = schedule_.sort_workers > 0;
+    const bool copies = problem_.fold.reduction == Reduction::kUpdate;
+    const bool in_order = !problem_.sources.present && !sorts && !copies;
+    const double per_entry = (copies ? copy_entry() : fold_entry()) + source_row(in_order);
+
+    const RowAccess out_rows = out(rows_ / parts_);
+    const double varied = std::min(1.0, 2 * (1 - touched_ / entries_));
+    double per_segment =
+        2 * out_rows.packing(false) + shared_line(kT.shared_segment_line) +
+        kT.written_row * (4 * touched_ > rows_ && out_layout_ != Layout::kColumnMajor
+                              ? out_rows.in_order()
+                              : out_rows.at_random(touched_ / parts_));
+    if (!copies) {
+      per_segment +=
+          kT.fold_segment + kT.mispredicted_segment * varied + vectors_ * kT.segment_vector;
+    }
+    const double work = entries_ * (kT.segment_entry + (sorts ? 0 : resolve_cost(request_))) +
+                        (copies ? touched_ : entries_) * per_entry + touched_ * per_segment;
+
+    // A cut moves back to the start of its row or run.
+    const double longest_segment = std::max(entries_ / touched_, stats_.hot_share * entries_);
+    const double piece = real(piece_length(problem_.fold));
+    const double unit = std::min(piece, longest_segment);
+    const double share = parts_ == 1 ? 1 : std::min(1.0, 1 / parts_ + unit / entries_ / 2);
+    double total = kT.segments_setup + work * share + (schedule_.strip_columns > 0 ? strips() : 0);
+    if (longest_segment > (parts_ > 1 ? 2 * piece : kBlock)) total += fork_cost(schedule_.tiles());
+    if (needs_start(problem_, stats_) && schedule_.start_workers == 0) {
+      total += start_cost(request_) * (1 - touched_ / rows_) / schedule_.tiles();
+    }
+    return total;
+  }
+
+  double gather() const {
+    const double per_entry = resolve_cost(request_) + copy_entry() + source_row(false) +
+                             out(rows_ / parts_).in_order() + shared_line(kT.shared_segment_line);
+    return real(ceil_div(problem_.entries, schedule_.row_parts)) * per_entry +
+           (schedule_.strip_columns > 0 ? strips() : 0);
+  }
+
+  double last_writer() const {
+    const double noting =
+        resolve_cost(request_) + kT.last_writer +
+        line_cost(machine_, kT.random_line, std::min(4 * rows_, touched_ * kLine));
+    const RowAccess out_rows = out(rows_ / parts_);
+    const double copying = copy_entry() + source_row(false) + out_rows.packing(false) +
+                           kT.written_row * out_rows.at_random(touched_ / parts_);
+    return (entries_ * noting + touched_ * copying) / parts_ + rows_ * kT.last_writer_row +
+           fork_cost(schedule_.tiles());
+  }
+
+  bool strips_pay() const {
+    const double saved = listed_source(source_layout_) - listed_source(Layout::kDense);
+    return strips() < entries_ / parts_ * saved;
+  }
+
+ private:
+  double own_rows() const { return schedule_.owns_rows() ? rows_ / parts_ : rows_; }
+
+  RowAccess out(double rows) const {
+    return {machine_, out_layout_, rows, columns_, real(problem_.out_item_bytes())};
+  }
+  RowAccess source(Layout layout) const {
+    return {machine_, layout, real(problem_.source_rows), columns_,
+            real(problem_.source_item_bytes())};
+  }
+
+  double fold_entry() const {
+    const bool is_weighted = problem_.fold.reduction == Reduction::kWeightedAdd;
+    return kT.fold_entry + vectors_ * kT.fold_vector + (is_weighted ? kT.weight : 0);
+  }
+  double copy_entry() const { return kT.copy_entry + vectors_ * kT.copy_vector; }
+
+  /// Reading a source row out of order, and making it dense.
+  double listed_source(Layout layout) const {
+    return source(layout).at_random(entries_ / parts_) + source(layout).packing(false);
+  }
+
+  double source_row(bool in_order) const {
+    if (schedule_.strip_columns > 0) return listed_source(Layout::kDense);
+    if (!in_order) return listed_source(source_layout_);
+    return source(source_layout_).in_order() + source(source_layout_).packing(true);
+  }
+
+  double strips() const { return source(source_layout_).whole() + source(Layout::kDense).whole(); }
+
+  double stream_source() const {
+    const RowAccess rows = source(source_layout_);
+    const bool is_listed = problem_.sources.present || schedule_.owns_rows();
+    const double packing = schedule_.packs_source ? rows.packing(!is_listed) : 0;
+    const bool is_cut = schedule_.column_parts > 1 && source_layout_ != Layout::kColumnMajor;
+    if (!is_listed && !is_cut) return packing + rows.in_order();
+    if (problem_.sources.present) return packing + rows.at_random(entries_);
+    // A tile that skips short pieces still fetches their cache lines.
+    return packing + std::min(schedule_.tiles() * rows.in_order(), rows.at_random(entries_));
+  }
+
+  /// Column parts pass the line in which they meet back and forth.
+  double shared_line(double cost) const {
+    return schedule_.column_parts > 1 && out_layout_ != Layout::kColumnMajor ? cost : 0;
+  }
+
+  /// What an entry of a stream loses to lines of the output that other tiles write too.
+  double contention() const {
+    if (!schedule_.owns_rows()) {
+      const double cached = std::min(1.0, real(machine_.l2_bytes) / (touched_ * partial_bytes_));
+      return shared_line(kT.shared_stream_line) * cached;
+    }
+    // Owners of rows meet in one line, but in a column-major table in one line per column.
+    const double borders = out_layout_ == Layout::kColumnMajor ? columns_ : 1;
+    const double border_rows = std::max(kLine * borders / partial_bytes_, 1.0);
+    return kT.shared_border_line * borders * std::min(1.0, border_rows * parts_ / rows_);
+  }
+
+  const Request& request_;
+  const Problem& problem_;
+  const Machine& machine_;
+  const IndexStats& stats_;
+  const Schedule& schedule_;
+  double entries_;
+  double rows_;
+  double parts_;
+  double columns_;
+  double partial_bytes_;
+  double vectors_;
+  double touched_;
+  Layout source_layout_;
+  Layout out_layout_;
 };
-
-double source_footprint(const Problem& problem) {
-  return real(std::min(problem.source_rows, problem.entries)) *
-         std::max(real(problem.columns * problem.source_item_bytes()),
-                  problem.source_rows > problem.entries ? kLine : 0);
-}
-
-/// Reading one source row of a tile.
-double source_cost(const Request& request, const RowCosts& row, bool in_order) {
-  const double footprint = source_footprint(request.problem);
-  return in_order ? sweep_cost(request.machine, row.source_bytes, footprint)
-                  : visit_cost(request.machine, row.source_bytes, footprint);
-}
-
-double stream_cost(const Request& request, const Schedule& schedule) {
-  const auto& [problem, machine, stats] = request;
-  const RowCosts row(request, schedule);
-  const double entries = real(problem.entries);
-  const double parts = schedule.row_parts;
-  const bool owns = schedule.owns_rows();
-  const double scanned = owns ? entries : entries / parts;
-  const double applied = owns ? entries * std::min(1.0, 1 / parts + stats.hot_share / 2) : scanned;
-
-  double scan = schedule.keeps_rows ? sweep_cost(machine, 4, 4 * entries) : resolve_cost(request);
-  if (owns) scan += kT.select;
-
-  const bool dense = problem.source.has_dense_rows(problem.source_item_bytes()) &&
-                     (schedule.shadows || problem.out.has_dense_rows(problem.out_item_bytes()));
-  double apply =
-      kT.apply_entry + (dense ? row.vectors * kT.apply_vector : row.columns * kT.apply_stepped);
-  if (schedule.run_guard == RunGuard::kCounters) apply += kT.run_counter;
-  const double touched = touched_rows(request);
-  const double chained = stats.sorted ? 1 - touched / entries : stats.hot_share;
-  apply = std::max(apply, chained * kT.chained_entry);
-
-  const double table_bytes = real(partial_row_bytes(problem));
-  const double footprint =
-      std::min(real(problem.rows) * table_bytes, touched * std::max(table_bytes, kLine));
-  const double own_footprint = footprint / (schedule.has_copies() ? 1 : schedule.tiles());
-  const double misses = stats.sorted
-                            ? touched / entries
-                            : 1 - stats.repeat_share * (footprint > real(machine.l2_bytes) * 8);
-  apply += misses * visit_cost(machine, row.partial_bytes, own_footprint);
-  // Neighbouring tiles pass the lines that they share back and forth.
-  if (schedule.column_parts > 1 && row.partial_bytes < 16 * kLine) apply += 20;
-  if (owns && footprint < 16 * kLine * parts) apply += 10;
-
-  const bool in_order = !problem.sources.present && schedule.column_parts == 1;
-  if (in_order && owns) {
-    apply += std::min(parts * source_cost(request, row, true), source_cost(request, row, false));
-  } else {
-    apply += source_cost(request, row, in_order);
-  }
-
-  double total = scanned * scan + applied * apply + (schedule.tiles() > 1 ? kT.fork : 0);
-  if (schedule.shadows || schedule.has_copies() || problem.divisor != Divisor::kNone) {
-    const double bytes = real(problem.rows) * table_bytes;
-    const double tables = schedule.has_copies() ? parts + schedule.shadows : 1;
-    total += on_workers(sweep_cost(machine, 4 * tables * bytes, tables * bytes), schedule.tiles());
-  }
-  return total;
-}
-
-double segments_cost(const Request& request, const Schedule& schedule) {
-  const auto& [problem, machine, stats] = request;
-  const RowCosts row(request, schedule);
-  const double entries = real(problem.entries);
-  const double touched = touched_rows(request);
-  const bool sorts = schedule.sort_workers > 0;
-
-  double per_row = kT.fold_entry + row.vectors * kT.fold_vector +
-                   source_cost(request, row, !problem.sources.present && !sorts);
-  if (needs_packing(problem)) per_row += row.columns * kT.apply_stepped;
-  const double folded = problem.fold.reduction == Reduction::kUpdate ? touched : entries;
-  const double out_row = row.columns * real(problem.out_item_bytes());
-  const double per_segment =
-      kT.fold_segment + kT.mispredicted_segment * std::min(1.0, 2 * (1 - touched / entries)) +
-      row.vectors * kT.fold_vector +
-      (touched * 4 > real(problem.rows)
-           ? sweep_cost(machine, out_row, out_bytes(problem))
-           : visit_cost(machine, out_row, touched * std::max(out_row, kLine)));
-  const double work = entries * (sorts ? 0.2 : resolve_cost(request) + 0.1) + folded * per_row +
-                      touched * per_segment;
-
-  // A cut moves back to the start of its row or run.
-  const double unit = std::min(real(piece_length(problem.fold)),
-                               std::max(entries / touched, stats.hot_share * entries));
-  const double longest =
-      schedule.row_parts == 1 ? 1 : std::min(1.0, 1.0 / schedule.row_parts + unit / entries / 2);
-  double total = work * longest + (schedule.tiles() > 1 ? kT.fork : 0);
-  if (sorts && schedule.digit_bits > 0) {
-    const auto passes =
-        static_cast<int>(ceil_div(std::max(key_bits(problem), 1), schedule.digit_bits));
-    total += sort_cost(request, schedule.sort_workers, passes, schedule.digit_bits);
-  }
-  if (needs_start(problem, stats) && schedule.start_workers == 0) {
-    total += start_cost(request) * (1 - touched / real(problem.rows)) / schedule.tiles();
-  }
-  return total;
-}
-
-double copy_cost(const Request& request, const Schedule& schedule) {
-  const Problem& problem = request.problem;
-  const RowCosts row(request, schedule);
-  const bool dense = problem.source.has_dense_rows(problem.source_item_bytes());
-  return kT.apply_entry + (dense ? 0 : row.columns * kT.apply_stepped) +
-         source_cost(request, row, false) +
-         sweep_cost(request.machine, row.source_bytes, out_bytes(problem));
-}
-
-double gather_cost(const Request& request, const Schedule& schedule) {
-  const double entries = real(ceil_div(request.problem.entries, schedule.row_parts));
-  return entries * (resolve_cost(request) + copy_cost(request, schedule)) +
-         (schedule.tiles() > 1 ? kT.fork : 0);
-}
-
-double last_writer_cost(const Request& request, const Schedule& schedule) {
-  const Problem& problem = request.problem;
-  const double rows = real(problem.rows);
-  const double noting =
-      resolve_cost(request) + kT.last_writer + line_cost(request.machine, kT.random_line, 4 * rows);
-  const double merging = rows * schedule.row_parts * kT.last_writer;
-  return on_workers(real(problem.entries) * noting, schedule.row_parts) +
-         on_workers(merging + touched_rows(request) * copy_cost(request, schedule),
-                    schedule.row_parts);
-}
 
 }  // namespace
 
 double estimate(const Request& request, const Schedule& schedule) {
-  double total = 0;
+  const Problem& problem = request.problem;
+  double total = fork_cost(schedule.tiles());
   if (schedule.check_workers > 0) {
-    const double proof = schedule.run_guard == RunGuard::kProof ? kT.proof : 0;
-    total += on_workers(real(request.problem.entries) * (resolve_cost(request) + proof),
-                        schedule.check_workers);
+    const double extra = (schedule.run_guard == RunGuard::kProof ? kT.proof : 0) +
+                         (schedule.keeps_rows ? kT.kept_row : 0);
+    total +=
+        on_workers(real(problem.entries) * (resolve_cost(request) + extra), schedule.check_workers);
   }
   if (schedule.start_workers > 0) total += on_workers(start_cost(request), schedule.start_workers);
+  if (schedule.digit_bits > 0) {
+    const auto passes =
+        static_cast<int>(ceil_div(std::max(key_bits(problem), 1), schedule.digit_bits));
+    total += sort_cost(request, schedule.sort_workers, passes, schedule.digit_bits);
+  }
+  const TileCosts tile(request, schedule);
   switch (schedule.method) {
     case Method::kStream:
-      return total + stream_cost(request, schedule);
+      return total + tile.stream();
     case Method::kSegments:
-      return total + segments_cost(request, schedule);
+      return total + tile.segments();
     case Method::kLastWriter:
-      return total + last_writer_cost(request, schedule);
+      return total + tile.last_writer();
     default:
-      return total + gather_cost(request, schedule);
+      return total + tile.gather();
   }
-}
-
-double work_bytes(const Problem& problem) {
-  return real(problem.entries) * (kLine + real(partial_row_bytes(problem)));
 }
 
 double touched_rows(const Request& request) {
+  const IndexStats& stats = request.stats;
   const double rows = real(request.problem.rows);
-  const double spread = real(request.problem.entries) * (1 - request.stats.hot_share);
+  const double spread = real(request.problem.entries) * (1 - stats.hot_share);
   // Close to rows * (1 - exp(-spread / rows)), at a fraction of the cost.
   const double load = spread / rows;
   const double growth = load * (1 + load / 2);
-  return std::clamp(rows * growth / (1 + growth) + request.stats.hot_share, 1.0, rows);
+  return std::clamp(rows * growth / (1 + growth) + stats.hot_share, 1.0, rows);
 }
 
-bool shadow_beats_check(const Request& request) {
-  const Problem& problem = request.problem;
-  const double bytes = out_bytes(problem);
-  return bytes <= real(request.machine.l2_bytes) &&
-         sweep_cost(request.machine, 4 * bytes, 2 * bytes) + 100 <
-             real(problem.entries) * resolve_cost(request) / request.machine.cores;
+bool shadow_pays(const Request& request, const Schedule& schedule, bool saves_check) {
+  const TileCosts tile(request, schedule);
+  const double entries = real(request.problem.entries);
+  double gain = entries / schedule.row_parts * (tile.stream_entry(false) - tile.stream_entry(true));
+  if (saves_check) gain += on_workers(entries * resolve_cost(request), check_workers(request));
+  return tile.shadow() < gain;
+}
+
+bool strips_pay(const Request& request, const Schedule& schedule) {
+  return TileCosts(request, schedule).strips_pay();
 }
 
 int check_workers(const Request& request) {
@@ -260,21 +334,23 @@ int check_workers(const Request& request) {
 }
 
 int start_workers(const Request& request) {
+  const Problem& problem = request.problem;
+  if (problem.rows * problem.columns * problem.out_item_bytes() <= request.machine.l1_bytes / 2)
+    return 1;
   return best_workers(start_cost(request), request.machine.cores);
 }
 
-int finish_workers(const Request& request, const Schedule& schedule) {
-  const double bytes = real(request.problem.rows) * real(partial_row_bytes(request.problem));
-  return best_workers(sweep_cost(request.machine, 2 * schedule.tiles() * bytes, 2 * bytes),
-                      schedule.tiles());
+int merge_workers(const Request& request, const Schedule& schedule) {
+  return best_workers(TileCosts(request, schedule).merge(), schedule.tiles());
 }
 
 int sort_workers(const Request& request, int most) {
   int best = 1;
   for (int workers = most; workers > 1; workers /= 2) {
     if (sort_cost(request, workers, 1, kT.most_digit_bits) <
-        sort_cost(request, best, 1, kT.most_digit_bits))
+        sort_cost(request, best, 1, kT.most_digit_bits)) {
       best = workers;
+    }
   }
   return best;
 }

@@ -9,18 +9,25 @@ namespace strew::plan {
 double estimate(const Request& request, const Schedule& schedule);
 
 /// A bound on the bytes that a call moves, with a cache line for each entry's overhead.
-double work_bytes(const Problem& problem);
+inline double work_bytes(const Problem& problem) {
+  const auto row_bytes = static_cast<double>(problem.columns * problem.partial_item_bytes());
+  return static_cast<double>(problem.entries) * (64 + row_bytes);
+}
 
 /// How many output rows are likely to get a contribution.
 double touched_rows(const Request& request);
 
-/// Whether copying the table there and back is quicker than reading the indices twice.
-bool shadow_beats_check(const Request& request);
+/// Whether copying the table there and back costs less than a stream gains by it: a dense table
+/// that shares no cache line between tiles, and no check before the first write.
+bool shadow_pays(const Request& request, const Schedule& schedule, bool saves_check);
+
+/// Whether copying a strided source into dense strips costs less than reaching its rows in place.
+bool strips_pay(const Request& request, const Schedule& schedule);
 
 // The workers that finish each pass soonest.
 int check_workers(const Request& request);
 int start_workers(const Request& request);
-int finish_workers(const Request& request, const Schedule& schedule);
+int merge_workers(const Request& request, const Schedule& schedule);
 int sort_workers(const Request& request, int most);
 
 }  // namespace strew::plan

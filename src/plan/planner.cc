@@ -9,6 +9,8 @@
 namespace strew::plan {
 namespace {
 
+constexpr const char* kSmallCallRule = "a small call: one worker folds it";
+
 bool is_small(const Problem& problem) {
   return work_bytes(problem) <= static_cast<double>(kTuning.small_call_bytes);
 }
@@ -48,6 +50,7 @@ Schedule cheapest_schedule(const Request& request) {
   Schedule best;
   double least = std::numeric_limits<double>::infinity();
   const auto consider = [&](const Schedule& schedule) {
+    if (!is_within_limit(request, schedule)) return;
     if (const double time = estimate(request, schedule); time < least) {
       least = time;
       best = schedule;
@@ -55,9 +58,9 @@ Schedule cheapest_schedule(const Request& request) {
   };
 
   const Strategy by_rows =
-      can_serve(request, Strategy::kFullLoad) ? Strategy::kFullLoad : row_strategy(problem);
-  const bool can_own = can_serve(request, Strategy::kOwnedRows);
-  const bool can_copy = can_serve(request, Strategy::kPrivateCopies);
+      applies(request, Strategy::kFullLoad) ? Strategy::kFullLoad : row_strategy(problem);
+  const bool can_own = applies(request, Strategy::kOwnedRows);
+  const bool can_copy = applies(request, Strategy::kPrivateCopies);
   for (int workers = 1;; workers = std::min(4 * workers, request.machine.cores)) {
     consider(on_workers(request, by_rows, workers));
     consider(on_workers(request, Strategy::kSplitByColumn, workers));
@@ -76,13 +79,23 @@ Schedule cheapest_schedule(const Request& request) {
   return best;
 }
 
-Schedule small_schedule(const Request& request) {
+/// Estimates would take a good part of the time that they could save.
+bool small_call_streams(const Request& request) {
   const Problem& problem = request.problem;
-  const bool streams = problem.family == Family::kScatter && problem.entries <= kRunLength &&
-                       problem.fold.partial_dtype() == problem.fold.dtype;
-  Schedule schedule =
-      arrange(request, streams ? Strategy::kSplitByColumn : row_strategy(problem), 1, 1);
-  schedule.rule = "a small call: one worker folds it";
+  if (problem.family == Family::kGather) return false;
+  const bool passes_over_table = !out_holds_partials(problem) || problem.divisor != Divisor::kNone;
+  if (request.stats.sorted) {
+    return problem.family == Family::kScatter && !passes_over_table &&
+           problem.entries <= std::max(4 * problem.rows, kTuning.insertion_sort_entries);
+  }
+  return !passes_over_table || problem.rows <= 2 * problem.entries;
+}
+
+Schedule small_schedule(const Request& request) {
+  const Strategy strategy =
+      small_call_streams(request) ? Strategy::kSplitByColumn : row_strategy(request.problem);
+  Schedule schedule = arrange(request, strategy, 1, 1);
+  schedule.rule = kSmallCallRule;
   return schedule;
 }
 
@@ -102,26 +115,55 @@ Schedule empty_schedule(const Request& request) {
 
 }  // namespace
 
+bool suits_direct_call(const Problem& problem) {
+  if (problem.entries > kMostDirectEntries || problem.entries == 0 || problem.columns == 0 ||
+      problem.bounds() == Bounds::kDrop || !is_small(problem) || needs_wide_ids(problem) ||
+      !problem.source.has_dense_rows(problem.source_item_bytes()) ||
+      !problem.out.has_dense_rows(problem.out_item_bytes())) {
+    return false;
+  }
+  if (problem.family == Family::kSegment) {
+    return problem.rows <= std::min(kMostDirectEntries, 2 * problem.entries) &&
+           problem.fold.reduction != Reduction::kWeightedAdd;
+  }
+  return problem.start == Start::kInPlace && out_holds_partials(problem);
+}
+
+const Schedule& direct_schedule(const Problem& problem) {
+  constexpr auto direct = [](Strategy strategy, bool trusts_order) {
+    return Schedule{.strategy = strategy,
+                    .rule = kSmallCallRule,
+                    .method = Method::kDirect,
+                    .trusts_order = trusts_order};
+  };
+  static constexpr Schedule kScatter = direct(Strategy::kSplitByColumn, false);
+  static constexpr Schedule kSegments = direct(Strategy::kGrid, true);
+  static constexpr Schedule kGather = direct(Strategy::kGrid, false);
+  if (problem.family == Family::kScatter) return kScatter;
+  return problem.family == Family::kSegment ? kSegments : kGather;
+}
+
 Schedule choose_schedule(const Request& request, Rules rules, Strategy forced) {
   const Problem& problem = request.problem;
   if (problem.entries == 0 || problem.rows == 0 || problem.columns == 0)
     return empty_schedule(request);
-  if (forced != Strategy::kAuto && can_serve(request, forced)) {
+  if (forced != Strategy::kAuto && applies(request, forced)) {
     Schedule schedule = on_workers(request, forced, request.machine.cores);
     schedule.rule = "forced by the caller";
-    return schedule;
+    if (is_within_limit(request, schedule)) return schedule;
   }
   if (rules == Rules::kPublished) return published_schedule(request);
-  return is_small(problem) && (problem.entries <= kRunLength || problem.family != Family::kScatter)
-             ? small_schedule(request)
-             : cheapest_schedule(request);
+  return is_small(problem) ? small_schedule(request) : cheapest_schedule(request);
 }
 
 int sample_size(const Problem& problem) {
-  const double affordable = work_bytes(problem) / static_cast<double>(kTuning.bytes_per_sample);
+  if (is_small(problem)) return 0;
+  const double bytes = work_bytes(problem);
+  const double affordable = std::clamp<double>(bytes / kTuning.bytes_per_first_sample,
+                                               kTuning.least_samples, kTuning.first_samples) +
+                            bytes / kTuning.bytes_per_later_sample;
   const std::int64_t most = std::min<std::int64_t>(problem.entries, IndexStats::kMostSamples);
-  const auto samples = static_cast<int>(std::min(affordable, static_cast<double>(most)));
-  return samples < std::min<std::int64_t>(most, 16) ? 0 : samples;
+  return static_cast<int>(std::min(affordable, static_cast<double>(most)));
 }
 
 Schedule only_the_check(const Problem& problem, const Schedule& schedule) {
@@ -133,8 +175,7 @@ Schedule only_the_check(const Problem& problem, const Schedule& schedule) {
   return check;
 }
 
-Plan to_plan(const Request& request, const Schedule& schedule) {
-  const Problem& problem = request.problem;
+Plan to_plan(const Problem& problem, const Schedule& schedule, const IndexStats& stats) {
   Plan plan = {.strategy = schedule.strategy,
                .rule = schedule.rule,
                .sorts = schedule.sort_workers > 0,
@@ -147,7 +188,7 @@ Plan to_plan(const Request& request, const Schedule& schedule) {
                .tiles = {},
                .scratch_bytes = static_cast<std::size_t>(schedule.scratch.bytes)};
   for (int index = 0; index < schedule.tiles(); ++index) {
-    plan.tiles.push_back(tile_of(problem, schedule, request.stats, index));
+    plan.tiles.push_back(tile_of(problem, schedule, stats, index));
   }
   return plan;
 }

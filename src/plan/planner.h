@@ -16,20 +16,28 @@ struct Request {
 
 Schedule choose_schedule(const Request& request, Rules rules, Strategy forced);
 
+/// Whether a problem is so small and plain that no statistics are needed to plan it.
+bool suits_direct_call(const Problem& problem);
+/// The schedule of such a problem. It takes segment ids to be in order.
+const Schedule& direct_schedule(const Problem& problem);
+
 /// How many target rows are worth sampling for a problem; 0 for a small one.
 int sample_size(const Problem& problem);
 
 /// What finds out whether a schedule would run, and writes nothing.
 Schedule only_the_check(const Problem& problem, const Schedule& schedule);
 
-Plan to_plan(const Request& request, const Schedule& schedule);
+Plan to_plan(const Problem& problem, const Schedule& schedule, const IndexStats& stats);
 
 // The steps of choose_schedule.
 
-/// Whether a strategy can run the problem at all.
-bool can_serve(const Request& request, Strategy strategy);
+/// Whether a strategy can run the problem, given enough scratch.
+bool applies(const Request& request, Strategy strategy);
 
-/// A strategy that can_serve, on a grid of at most row_parts x column_parts tiles, with every
+/// Whether a schedule keeps to the bound on scratch. Segments do by their design.
+bool is_within_limit(const Request& request, const Schedule& schedule);
+
+/// A strategy that applies, on a grid of at most row_parts x column_parts tiles, with every
 /// detail filled in.
 Schedule arrange(const Request& request, Strategy strategy, int row_parts, int column_parts);
 

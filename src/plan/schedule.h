@@ -15,6 +15,12 @@ namespace strew::plan {
 /// Executors take entries this many at a time, so that their lists stay in the first cache.
 inline constexpr std::int64_t kBlock = 2048;
 
+/// Method::kDirect takes at most this many entries, and as many segments.
+inline constexpr std::int64_t kMostDirectEntries = 64;
+
+/// Parts of a table in scratch that different tiles write lie this many bytes apart.
+inline constexpr std::int64_t kTileGap = 256;
+
 /// What a sample, or a failed attempt, has shown about the target rows.
 struct IndexStats {
   static constexpr int kMostSamples = 256;
@@ -22,6 +28,7 @@ struct IndexStats {
   bool sorted = false;        ///< Ascending and all in bounds, as far as is known.
   bool has_long_row = false;  ///< Some row may have more than one run.
   bool out_is_zeroed = false;
+  std::int64_t hot_row = 0;
   double hot_share = 0;     ///< Of the entries, those on the commonest row.
   double repeat_share = 0;  ///< Of the entries, those on rows that the sample met more than once.
   int samples = 0;
@@ -31,6 +38,7 @@ struct IndexStats {
 /// The executor. Several strategies share each.
 enum class Method : std::uint8_t {
   kNothing,     ///< No element gets a contribution.
+  kDirect,      ///< One kernel call, for a few entries.
   kGather,      ///< Copies a source row to each output row.
   kStream,      ///< Applies entries to a table in input order.
   kLastWriter,  ///< Notes the last entry of each row, and copies only that.
@@ -64,7 +72,8 @@ struct ScratchLayout {
   Region long_segments;
   Region slots;         ///< Partial results of the pieces of long segments.
   Region weight_slots;  ///< The sums of their weights.
-  Region packs;         ///< Two per tile, for rows that the kernels cannot reach in place.
+  Region packs;   ///< Per tile, and two in segments: rows that the kernels cannot reach in place.
+  Region strips;  ///< Per tile.
   std::int64_t bytes = 0;
 };
 
@@ -79,16 +88,21 @@ struct Schedule {
   int check_workers = 0;
   int start_workers = 0;  ///< They write every output row's start value.
   int sort_workers = 0;
-  int finish_workers = 0;  ///< After a stream, they merge tables and write the output.
+  int merge_workers = 0;  ///< They join private copies, and write the output.
 
-  bool trusts_order = false;  ///< The segments are folded as the caller gave them.
-  bool keeps_rows = false;    ///< The check leaves its row numbers for the stream.
-  bool shadows = false;       ///< The stream goes into scratch, and the output is written last.
+  bool trusts_order = false;     ///< The segments are folded as the caller gave them.
+  bool looks_ahead = false;      ///< Kernels prefetch the indices of the next block.
+  bool keeps_rows = false;       ///< The check leaves its row numbers for the stream.
+  bool shadows = false;          ///< The stream goes into scratch, and the output is written last.
+  bool packs_source = false;     ///< The stream makes strided source rows dense.
+  bool peels_hot_row = false;    ///< The stream folds IndexStats::hot_row apart, in registers.
+  bool bypasses_caches = false;  ///< The gather's output is too large to be worth caching.
   RunGuard run_guard = RunGuard::kNone;
   int digit_bits = 0;  ///< Per pass of the sort.
   int table_prefetch = 0;
   int source_prefetch = 0;
-  ScratchLayout scratch;
+  std::int64_t strip_columns = 0;  ///< If not 0, tiles copy the source into dense strips.
+  ScratchLayout scratch = {};
 
   int tiles() const { return row_parts * column_parts; }
   bool owns_rows() const { return strategy == Strategy::kOwnedRows && row_parts > 1; }
@@ -110,6 +124,28 @@ Tile tile_of(const Problem& problem, const Schedule& schedule, const IndexStats&
 inline bool needs_wide_ids(const Problem& problem) {
   return std::max({problem.entries, problem.rows, problem.source_rows}) >=
          std::numeric_limits<std::uint32_t>::max();
+}
+
+/// How the elements of a row lie.
+enum class Layout : std::uint8_t {
+  kDense,
+  kAlternate,    ///< Every second element, or one element repeated.
+  kColumnMajor,  ///< Far apart, with those of the next row beside them.
+  kStepped,
+  kUneven,  ///< No one stride leads from row to row, or from column to column.
+};
+
+inline Layout layout_of(const Matrix& matrix, std::int64_t item_bytes) {
+  if (matrix.has_dense_rows(item_bytes)) return Layout::kDense;
+  if (!matrix.is_linear()) return Layout::kUneven;
+  if (matrix.rows.stride() == item_bytes) return Layout::kColumnMajor;
+  const std::int64_t step = matrix.columns.stride();
+  return step == 0 || step == 2 * item_bytes ? Layout::kAlternate : Layout::kStepped;
+}
+
+/// Whether a stream can fold in the output itself.
+inline bool out_holds_partials(const Problem& problem) {
+  return problem.fold.partial_dtype() == problem.fold.out_dtype();
 }
 
 /// Whether the output needs more than its contributions written.

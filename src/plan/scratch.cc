@@ -23,19 +23,25 @@ void reserve(ScratchLayout& layout, Region ScratchLayout::*region, std::int64_t 
 
 void lay_out_stream(const Problem& problem, const Schedule& schedule, ScratchLayout& layout) {
   const int tables = schedule.has_copies() ? schedule.row_parts : 1;
+  const std::int64_t gaps = kTileGap * (schedule.has_copies() ? 1 : schedule.tiles());
   if (schedule.keeps_rows) reserve(layout, &ScratchLayout::kept_rows, 1, problem.entries, 4);
-  if (const int in_scratch = schedule.shadows ? tables : tables - 1; in_scratch > 0) {
-    reserve(layout, &ScratchLayout::tables, in_scratch, problem.rows, partial_row_bytes(problem));
+  if (schedule.shadows || schedule.has_copies()) {
+    reserve(layout, &ScratchLayout::tables, schedule.shadows ? tables : tables - 1, 1,
+            times(problem.rows, partial_row_bytes(problem)) + gaps);
+  }
+  if (schedule.packs_source) {
+    reserve(layout, &ScratchLayout::packs, schedule.tiles(), 1,
+            stream_pack_bytes(problem, schedule));
   }
   if (problem.divisor != Divisor::kNone) {
-    reserve(layout, &ScratchLayout::row_counts, tables * schedule.column_parts, problem.rows, 4);
+    reserve(layout, &ScratchLayout::row_counts, tables * schedule.column_parts, 1,
+            4 * problem.rows + gaps);
   }
   if (schedule.run_guard == RunGuard::kCounters) {
-    reserve(layout, &ScratchLayout::run_counts, schedule.column_parts, problem.rows, 1);
+    reserve(layout, &ScratchLayout::run_counts, schedule.column_parts, 1, problem.rows + gaps);
     const std::int64_t totals = most_run_totals(problem);
-    // The first column part is the widest.
-    const std::int64_t width = tile_of(problem, schedule, {}, 0).columns.size();
-    const std::int64_t values = times(totals, width * problem.partial_item_bytes());
+    const std::int64_t values =
+        times(totals, widest_tile(problem, schedule) * problem.partial_item_bytes());
     reserve(layout, &ScratchLayout::run_totals, schedule.tiles(), 1,
             4 * run_total_slots(totals) + totals * std::int64_t{sizeof(RunTotal)} + values);
   }
@@ -72,6 +78,19 @@ void lay_out_segments(const Problem& problem, const Schedule& schedule, ScratchL
 
 }  // namespace
 
+std::int64_t stream_pack_bytes(const Problem& problem, const Schedule& schedule) {
+  const std::int64_t item_bytes = problem.source_item_bytes();
+  const std::int64_t row_bytes = widest_tile(problem, schedule) * item_bytes;
+  // Of a column-major source, enough rows to use several whole cache lines of each column.
+  constexpr std::int64_t kColumnBytes = 256;
+  std::int64_t rows = ceil_div(kTuning.stream_pack_bytes, row_bytes);
+  if (layout_of(problem.source, item_bytes) == Layout::kColumnMajor) {
+    rows = std::max(rows, std::min(kColumnBytes / item_bytes,
+                                   ceil_div(kTuning.most_strip_bytes / 2, row_bytes)));
+  }
+  return std::min({rows, problem.entries, kBlock}) * row_bytes;
+}
+
 bool needs_packing(const Problem& problem) {
   if (problem.fold.reduction == Reduction::kUpdate) return false;
   const std::int64_t item = problem.out_item_bytes();
@@ -92,6 +111,13 @@ void lay_out_scratch(const Problem& problem, Schedule& schedule) {
     lay_out_segments(problem, schedule, layout);
   } else if (schedule.method == Method::kLastWriter) {
     reserve(layout, &ScratchLayout::tables, schedule.row_parts, problem.rows, 4);
+  } else if (schedule.bypasses_caches && widest_tile(problem, schedule) * problem.out_item_bytes() <
+                                             kTuning.least_unpacked_row_bytes) {
+    reserve(layout, &ScratchLayout::packs, schedule.tiles(), 1, kTuning.pack_bytes / 2);
+  }
+  if (schedule.strip_columns > 0) {
+    reserve(layout, &ScratchLayout::strips, schedule.tiles(), problem.source_rows,
+            schedule.strip_columns * problem.source_item_bytes());
   }
 }
 

@@ -57,6 +57,14 @@ inline int key_bits(const Problem& problem) {
   return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(problem.rows - 1)));
 }
 
+/// The columns of the widest tile, which is the first.
+inline std::int64_t widest_tile(const Problem& problem, const Schedule& schedule) {
+  return schedule.column_parts == 1 ? problem.columns
+                                    : tile_of(problem, schedule, {}, 0).columns.size();
+}
+
+std::int64_t stream_pack_bytes(const Problem& problem, const Schedule& schedule);
+
 /// Whether the fold kernels cannot reach some operand in place.
 bool needs_packing(const Problem& problem);
 

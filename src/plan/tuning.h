@@ -23,7 +23,7 @@ struct PublishedTuning {
   std::int64_t entries_per_core = 64;
 };
 
-/// Nanoseconds for one cache line that lives in each level.
+/// Nanoseconds for one cache line, and what a miss of each cache adds.
 struct LineCosts {
   double l1;
   double l2;
@@ -31,46 +31,102 @@ struct LineCosts {
   double memory;
 };
 
-/// Measured by `python -m bench sweep`. Costs are nanoseconds of one worker.
+/// Costs are nanoseconds of one worker, fitted to the times of `python -m bench sweep`.
 struct Tuning {
   // Sizes.
   int most_workers = 1024;
-  std::int64_t small_call_bytes = 48 << 10;  ///< Under this, a call is not worth estimating.
-  std::int64_t bytes_per_sample = 8 << 10;   ///< Of work, for each index that is sampled.
+  std::int64_t small_call_bytes = 96 << 10;       ///< Under this, a call is not worth estimating.
+  std::int64_t bytes_per_first_sample = 8 << 10;  ///< Of work, for each index that is sampled.
+  std::int64_t bytes_per_later_sample = 128 << 10;
+  int least_samples = 16;
+  int first_samples = 32;
   std::int64_t least_scanned_per_worker = 16 << 10;
   std::int64_t pack_bytes = 256 << 10;
-  std::int64_t least_column_block = 4 << 10;  ///< In a grid.
+  std::int64_t stream_pack_bytes = 32 << 10;
+  std::int64_t least_packed_columns = 4;      ///< In a stream.
+  std::int64_t most_shadow_bytes = 48 << 20;  ///< More would not be kept for the next call.
+  std::int64_t most_strip_bytes = 12 << 20;
+  std::int64_t least_strip_row_bytes = 512;  ///< For which a strip is kept within the second cache.
+  std::int64_t least_unpacked_row_bytes = 4 << 10;  ///< In a gather that bypasses the caches.
+  std::int64_t least_bypassed_caches = 3;           ///< The size of its output, in third caches.
+  std::int64_t least_column_block = 4 << 10;        ///< In a grid.
   std::int64_t insertion_sort_entries = 24;
   int most_digit_bits = 11;
   /// Anything table-sized is planned only for at most this many rows per entry.
   std::int64_t most_rows_per_entry = 16;
+  double least_peeled_share = 0.25;
 
   // Prefetching.
-  std::int64_t prefetch_bytes = 4 << 10;
-  int least_prefetch = 4;
-  int most_prefetch = 48;
+  std::int64_t prefetch_bytes = 12 << 10;
+  int least_prefetch = 8;
+  int most_prefetch = 128;
   std::int64_t widest_prefetched_row = 8 << 10;
 
-  // Costs.
-  LineCosts random_line = {0, 0.35, 1.0, 3.5};
-  LineCosts next_line = {0.1, 0.4, 0.8, 1.7};
-  double fresh_line = 4;  ///< The kernel's time to map and clear it.
-  double fork = 1200;     ///< Starting and joining the workers.
-  double coordinate = 0.1;
-  double select = 0.12;
+  // Memory.
+  double usable_cache = 0.7;
+  LineCosts random_line = {0.01, 0.3, 0.7, 2.5};
+  LineCosts next_line = {0.1, 0.3, 0.4, 1.2};
+  double written_row = 1.3;      ///< Times the cost of reading it.
+  double repeat_hits = 0.8;      ///< Of the entries on common rows, those that find them cached.
+  double column_major_line = 1;  ///< Times the cost of a random line.
+  double alternate_byte = 0.02;
+  double transposed_byte = 0.04;
+  double packed_element = 0.3;
+  double uneven_element = 1;
+
+  // Workers.
+  double fork = 700;  ///< Starting and joining them.
+  double fork_per_worker = 40;
+  double shared_stream_line = 20;
+  double shared_border_line = 20;
+  double shared_segment_line = 20;
+  double owner_imbalance = 0.1;
+
+  // Indices.
+  double index_byte = 0.012;
+  double select = 0.1;
   double proof = 0.6;
+  double kept_row = 0.1;
+
+  // Streams.
+  double stream_setup = 50;
+  double shadow_setup = 80;
+  double counters_setup = 50;
+  double shadow_passes = 2;
+  double apply_single = 0.35;
   double apply_entry = 0.5;
-  double apply_vector = 0.45;
-  double apply_stepped = 0.7;
-  double run_counter = 0.3;
-  double chained_entry = 2;  ///< Waiting for the last write to the same row.
-  double fold_entry = 0.55;
-  double fold_vector = 0.25;
-  double fold_segment = 3;
-  double mispredicted_segment = 6;
+  double apply_vector = 0.35;
+  double apply_stepped = 0.4;
+  double run_counter = 0.2;
+  double row_counter = 0.5;
+  double divided_row = 3;
+  double merged_line = 1;
+  double chained_single = 2;  ///< Waiting for the last write to the same row.
+  double chained_row = 3.5;
+
+  // Segments.
+  double segments_setup = 100;
+  double segment_entry = 0.15;
+  double fold_entry = 0.5;
+  double fold_vector = 0.2;
+  double weight = 0.2;
+  double fold_segment = 2.5;
+  double segment_vector = 0.3;
+  double mispredicted_segment = 3;
+
+  // Sorting.
+  double sort_entry = 0.3;
   double sort_pass = 1.3;
+  double sort_chained = 0.5;
+  double sort_bytes = 24;  ///< Moved per entry and pass.
   double sort_digit = 0.6;
+  double sort_shared_digit = 1;
+
+  // Copying.
+  double copy_entry = 0.6;
+  double copy_vector = 0.2;
   double last_writer = 0.45;
+  double last_writer_row = 0.4;
 };
 
 inline constexpr PublishedTuning kPublished;

@@ -1,15 +1,17 @@
 // FoldJob: a segment's accumulators stay in registers while its source rows go by.
 
 #include <algorithm>
-#include <array>
+#include <cmath>
 
 #include "cpu/kernels/lanes.h"
+#include "cpu/kernels/prefetch.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace strew::cpu {
 namespace {
 
-#define STREW_UNROLLED _Pragma("GCC unroll 8")
+template <class Rule>
+constexpr bool kIsWeighted = Rule::kReduction == Reduction::kWeightedAdd;
 
 /// Accumulators for kHalf to 2 * kHalf neighbouring columns, in two halves that overlap as far as
 /// they must. A column in both halves gets the same result twice, so no width needs a mask or a
@@ -27,6 +29,7 @@ class Strip {
 
   HWY_INLINE void fill(Acc value) {
     STREW_UNROLLED for (int i = 0; i < kVectors; ++i) lanes_[i] = L::all(value);
+    weight_mass_ = 0;
   }
 
   template <class T>
@@ -43,14 +46,27 @@ class Strip {
     }
   }
 
-  HWY_INLINE void combine(const std::byte* row, const void* weights, std::int64_t entry) {
+  HWY_INLINE void combine(const FoldJob& job, const std::byte* row, std::int64_t entry) {
+    Acc weight = 1;
+    if constexpr (kIsWeighted<Rule>) {
+      weight = strew::load<Acc>(job.weights + entry * std::int64_t{sizeof(Acc)});
+      weight_mass_ += job.divisor == Divisor::kSqrtCount ? weight * weight : weight;
+    }
     STREW_UNROLLED for (int i = 0; i < kVectors; ++i) {
       auto value = L::template load<In>(row + offset<In>(i));
-      if constexpr (Rule::kReduction == Reduction::kWeightedAdd) {
-        value = L::multiply(value, L::all(static_cast<const Acc*>(weights)[entry]));
-      }
+      if constexpr (kIsWeighted<Rule>) value = L::multiply(value, L::all(weight));
       lanes_[i] = L::combine(lanes_[i], value);
     }
+  }
+
+  /// Prefetches what combine() would read. An aligned strip begins on a line, or lies within one.
+  HWY_INLINE void prefetch(const std::byte* row, bool is_aligned) const {
+    constexpr int kVectorsPerLine = std::max<int>(kCacheLine / (kLanes * sizeof(In)), 1);
+    STREW_UNROLLED for (int i = 0; i < kVectors; i += kVectorsPerLine) {
+      __builtin_prefetch(row + offset<In>(i));
+    }
+    if (!is_aligned)
+      __builtin_prefetch(row + (second_half_ + kHalf) * std::int64_t{sizeof(In)} - 1);
   }
 
   /// Puts the total of the earlier runs in front of this run.
@@ -58,7 +74,10 @@ class Strip {
     STREW_UNROLLED for (int i = 0; i < kVectors; ++i) {
       lanes_[i] = L::join(earlier.lanes_[i], lanes_[i]);
     }
+    if constexpr (kIsWeighted<Rule>) weight_mass_ += earlier.weight_mass_;
   }
+
+  Acc weight_mass() const { return weight_mass_; }
 
   HWY_INLINE void divide(Acc divisor) {
     STREW_UNROLLED for (int i = 0; i < kVectors; ++i) {
@@ -75,13 +94,29 @@ class Strip {
   }
 
   std::int64_t second_half_;
+  /// Every run of it begins from +0, which can only change the sign of a zero divisor.
+  Acc weight_mass_ = 0;
   typename L::V lanes_[kVectors];  // NOLINT(modernize-avoid-c-arrays)
 };
+
+/// Divides a finished segment, or else notes the mass of its weights.
+template <class Rule, int kHalf>
+HWY_INLINE void settle_mass(const FoldJob& job, std::int64_t segment, Strip<Rule, kHalf>& strip) {
+  using Acc = typename Rule::Acc;
+  if (job.writes_partials) {
+    if (kIsWeighted<Rule>) store(job.masses[segment], strip.weight_mass());
+    return;
+  }
+  const auto count = static_cast<std::int32_t>(job.starts[segment + 1] - job.starts[segment]);
+  Acc mass = kIsWeighted<Rule> ? strip.weight_mass() : static_cast<Acc>(count);
+  if (job.masses.base) mass = load<Acc>(job.masses[segment]);
+  strip.divide(job.divisor == Divisor::kSqrtCount ? std::sqrt(mass) : mass);
+}
 
 /// Folds the `width` columns from `column` on, of one segment.
 template <class Rule, int kHalf>
 HWY_INLINE void fold_strip(const FoldJob& job, std::int64_t segment, std::int64_t column,
-                           std::int64_t width, std::int64_t source_prefetch_end) {
+                           std::int64_t width, bool is_aligned) {
   using In = typename Rule::In;
   using Out = typename Rule::Out;
   using Partial = typename Rule::Partial;
@@ -106,16 +141,18 @@ HWY_INLINE void fold_strip(const FoldJob& job, std::int64_t segment, std::int64_
 
   const Rows source = {job.source.rows.base + column * kIn, job.source.rows.stride};
   const std::int64_t end = job.starts[segment + 1];
+  const std::int64_t last_entry = std::int64_t{job.starts[job.segments]} - 1;
   std::int64_t entry = job.starts[segment];
   Strip<Rule, kHalf> earlier_runs = strip;
   for (bool is_first_run = true;; is_first_run = false) {
     const std::int64_t run_end = kRuns ? std::min(end, entry + kRunLength) : end;
+    if (job.source.prefetch == 0) {
+      for (; entry < run_end; ++entry) strip.combine(job, source[job.source.ids[entry]], entry);
+    }
     for (; entry < run_end; ++entry) {
-      if (entry < source_prefetch_end) {
-        prefetch_span<2 * kHalf * kIn>(source[job.source.ids[entry + job.source.prefetch]],
-                                       width * kIn);
-      }
-      strip.combine(source[job.source.ids[entry]], job.weights, entry);
+      const std::int64_t later = std::min(entry + job.source.prefetch, last_entry);
+      strip.prefetch(source[job.source.ids[later]], is_aligned);
+      strip.combine(job, source[job.source.ids[entry]], entry);
     }
     if (!is_first_run) strip.join(earlier_runs);
     if (!kRuns || entry == end) break;
@@ -125,7 +162,7 @@ HWY_INLINE void fold_strip(const FoldJob& job, std::int64_t segment, std::int64_
 
   if constexpr (std::floating_point<typename Rule::Acc> && Rule::kReduction != Reduction::kSub &&
                 Rule::kReduction != Reduction::kMul) {
-    if (job.divisors) strip.divide(static_cast<const typename Rule::Acc*>(job.divisors)[segment]);
+    if (job.divisor != Divisor::kNone) settle_mass(job, segment, strip);
   }
   if (kPartialDiffers && job.writes_partials) {
     strip.template store<Partial>(job.out[segment] + column * kPartial);
@@ -145,16 +182,25 @@ HWY_NOINLINE void fold_rows(const FoldJob& shared_job) {
   }
   // The compiler must assume that a store to a row changes the caller's job, but not a copy.
   const FoldJob job = shared_job;
-  const std::int64_t source_prefetch_end = prefetch_end(job.source, job.starts[job.segments]);
+  constexpr std::int64_t kIn = sizeof(typename Rule::In);
+  constexpr std::int64_t kAlignment = std::min<std::int64_t>(2 * kHalf * kIn, kCacheLine);
+  const Rows& source = job.source.rows;
+  const auto address = static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(source.base));
+  const bool is_aligned = (address | source.stride | job.columns * kIn) % kAlignment == 0;
+  if (job.source.prefetch > 0)
+    prefetch_first(job.source, {job.starts[0], job.starts[job.segments]},
+                   std::min<std::int64_t>(job.columns, 2 * kHalf) * kIn);
+  LookaheadFetcher lookahead(job.lookahead, job.segments);
   for (std::int64_t segment = 0; segment < job.segments; ++segment) {
+    lookahead.step();
     std::int64_t column = 0;
     do {
       std::int64_t width = job.columns - column;
-      // The last strip must not be left with less than a half.
-      if (kHalf == kWidestHalf<Rule> && width > 2 * kHalf) {
-        width = width < 3 * kHalf ? kHalf : 2 * kHalf;
+      if constexpr (kHalf == kWidestHalf<Rule>) {
+        // The last strip must not be left with less than a half.
+        if (width > 2 * kHalf) width = width < 3 * kHalf ? kHalf : 2 * kHalf;
       }
-      fold_strip<Rule, kHalf>(job, segment, column, width, source_prefetch_end);
+      fold_strip<Rule, kHalf>(job, segment, column, width, is_aligned);
       column += width;
     } while (kHalf == kWidestHalf<Rule> && column < job.columns);
   }

@@ -3,16 +3,45 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <limits>
 
+#include "cpu/kernels/lanes.h"
 #include "cpu/kernels/scalar_ids.h"
-#include "cpu/kernels/target.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace strew::cpu {
 namespace {
 
 using Id = std::uint32_t;
+
+constexpr hn::ScalableTag<Id> kIds;
+constexpr auto kIdLanes = static_cast<std::int64_t>(hn::MaxLanes(kIds));
+static_assert(kIdLanes <= kListPadding);
+
+/// The commonest form: at least a vector of dense indices on one axis. Returns whether all are
+/// below `limit` as they stand.
+template <class Index>
+bool narrow_dense(const std::byte* values, std::int64_t count, std::int64_t limit, Id* rows) {
+  auto largest = hn::Zero(kIds);
+  auto all_bits = hn::Zero(kIds);
+  for (std::int64_t next = 0; next < count; next += kIdLanes) {
+    const std::int64_t i = std::min(next, count - kIdLanes);
+    const auto first = load_lanes(kIds, values + i * sizeof(Index));
+    auto row = first;
+    if constexpr (sizeof(Index) == 8) {
+      const auto second = load_lanes(kIds, values + i * sizeof(Index) + HWY_MAX_BYTES);
+      row = hn::ConcatEven(kIds, second, first);
+      hn::StoreU(row, kIds, rows + i);
+      all_bits = hn::Or3(all_bits, first, second);
+    } else {
+      hn::StoreU(row, kIds, rows + i);
+    }
+    largest = hn::Max(largest, row);
+  }
+  return hn::AllTrue(kIds, hn::Lt(largest, hn::Set(kIds, static_cast<Id>(limit)))) &&
+         hn::AllTrue(kIds, hn::Eq(hn::ConcatOdd(kIds, all_bits, all_bits), hn::Zero(kIds)));
+}
 
 /// Tuples of kDepth coordinates, `tuple_step` and `coordinate_step` bytes apart.
 template <class Index, int kDepth, bool kWraps>
@@ -63,6 +92,10 @@ bool resolve_as(const IndexArray& indices, std::int64_t first, std::int64_t coun
     return indices.bounds == Bounds::kWrap
                ? resolve_tuples<Index, kDepth, true>(indices, tuples, step, inner, count, rows)
                : resolve_tuples<Index, kDepth, false>(indices, tuples, step, inner, count, rows);
+  }
+  if (kDepth == 1 && count >= kIdLanes &&
+      narrow_dense<Index>(tuples, count, indices.limits[0], rows)) {
+    return true;
   }
   constexpr std::int64_t kStep = kDepth * kItem;
   return indices.bounds == Bounds::kWrap
@@ -121,10 +154,6 @@ std::int64_t largest(const IndexArray& indices, std::int64_t first, std::int64_t
   return most;
 }
 
-constexpr hn::ScalableTag<Id> kIds;
-constexpr auto kIdLanes = static_cast<std::int64_t>(hn::MaxLanes(kIds));
-static_assert(kIdLanes <= kListPadding);
-
 std::int64_t select(const Id* rows, const Id* sources, std::int64_t count, Range wanted,
                     Id* kept_rows, Id* kept_sources) {
   const auto lowest = static_cast<Id>(wanted.begin);
@@ -141,7 +170,7 @@ std::int64_t select(const Id* rows, const Id* sources, std::int64_t count, Range
   }
   for (; i < count; ++i) {
     const Id row = rows[i];
-    kept_sources[kept] = sources[i];
+    std::memmove(&kept_sources[kept], &sources[i], sizeof(Id));
     kept_rows[kept] = row;
     kept += row - lowest < span;
   }

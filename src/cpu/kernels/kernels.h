@@ -4,11 +4,15 @@
 
 #include <strew/context.h>
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
+#include <span>
 
 #include "core/index_array.h"
 #include "core/reduction.h"
+#include "plan/schedule.h"
 
 namespace strew::cpu {
 
@@ -19,6 +23,22 @@ inline constexpr Id kDropped = ~Id{0};
 /// Kernels that compress a list may write this many values past the end of what they keep.
 inline constexpr int kListPadding = 16;
 
+using plan::kBlock;
+
+template <class T>
+struct alignas(64) BlockList : std::array<T, kBlock + kListPadding> {};
+
+/// 0, 1, 2, ...: the list that names consecutive rows.
+inline constexpr auto kConsecutive = [] {
+  BlockList<std::uint32_t> list = {};
+  std::iota(list.begin(), list.end(), 0);
+  return list;
+}();
+
+/// What the block after this one will read in order. A kernel prefetches it as it goes; otherwise
+/// memory would be idle while the kernel works, and the core while the indices arrive.
+using Lookahead = std::array<std::span<const std::byte>, 2>;
+
 struct Rows {
   std::byte* base = nullptr;
   std::int64_t stride = 0;
@@ -28,7 +48,7 @@ struct Rows {
 
 /// Rows that a list names, one per segment or entry.
 struct ListedRows {
-  Rows rows;
+  Rows rows = {};
   const std::uint32_t* ids = nullptr;
   /// How far down the list to prefetch; 0 for not at all.
   int prefetch = 0;
@@ -45,31 +65,41 @@ struct FoldJob {
   std::int64_t segments = 0;
   const std::uint32_t* starts = nullptr;  ///< segments + 1 positions in the source list.
   std::int64_t columns = 0;
-  ListedRows source;
-  const void* weights = nullptr;  ///< For kWeightedAdd: an accumulator per listed source row.
+  ListedRows source = {};
+  const std::byte* weights = nullptr;  ///< For kWeightedAdd: an accumulator per listed source row.
   Origin origin = Origin::kZero;
-  ListedRows start;  ///< For an origin that is a row. It may be `out`.
-  ListedRows out;
-  bool writes_partials = false;    ///< `out` has Fold::partial_dtype() instead of out_dtype().
-  const void* divisors = nullptr;  ///< If set, an accumulator per segment; 0 gives 0.
+  ListedRows start = {};  ///< For an origin that is a row. It may be `out`.
+  ListedRows out = {};
+  bool writes_partials = false;  ///< `out` has Fold::partial_dtype() instead of out_dtype().
+  /// Applied to a segment's mass: its count or, with weights, sum(w) or sum(w * w). 0 gives 0.
+  Divisor divisor = Divisor::kNone;
+  /// If set, an accumulator per segment. A job that writes partials divides nothing, and leaves the
+  /// masses of its weights here. Any other job takes these in place of its own.
+  Rows masses = {};
+  const Lookahead* lookahead = nullptr;
+};
+
+/// A count per table row, which wraps to 0 with the last entry of a run.
+struct RunCounter {
+  std::uint8_t* counts = nullptr;
+  void (*end_run)(void* state, std::uint32_t row) = nullptr;
+  void* state = nullptr;
 };
 
 /// Folds source rows into a table of Fold::partial_dtype(), one entry after another.
 struct ApplyJob {
   std::int64_t entries = 0;
   std::int64_t columns = 0;
-  ListedRows table;
-  ListedRows source;
+  ListedRows table = {};
+  ListedRows source = {};
   std::int64_t table_step = 0;  ///< Bytes from one column to the next.
   std::int64_t source_step = 0;
-  /// If set, a count per table row. The kernel stops after an entry that wraps its count to 0,
-  /// which is the last of a run.
-  std::uint8_t* run_counts = nullptr;
+  RunCounter runs = {};  ///< Optional.
+  const Lookahead* lookahead = nullptr;
 };
 
 using FoldRows = void (*)(const FoldJob&);
-/// Returns the number of entries that it applied.
-using ApplyRows = std::int64_t (*)(const ApplyJob&);
+using ApplyRows = void (*)(const ApplyJob&);
 
 struct IdKernels {
   /// Writes the rows of `count` entries, kDropped for one that is out of bounds. Returns whether
@@ -91,11 +121,24 @@ struct IdKernels {
                                 std::uint32_t* segment_rows, std::uint32_t* starts);
 };
 
+/// The least bytes in a row, and in a column, that MoveKernels::transpose takes.
+inline constexpr std::int64_t kTransposedBytes = 16;
+
+struct MoveKernels {
+  /// Element c of to[r] becomes element r of from[c].
+  void (*transpose)(const Rows& to, const Rows& from, std::int64_t rows, std::int64_t columns,
+                    std::int64_t item_bytes);
+
+  /// A copy that neither reads its destination nor leaves it in a cache.
+  void (*copy_past_caches)(std::byte* to, const std::byte* from, std::int64_t bytes);
+};
+
 /// The kernels of one instruction set.
 struct Kernels {
   FoldRows (*fold)(Fold);    ///< For all but kUpdate.
   ApplyRows (*apply)(Fold);  ///< For all but kWeightedAdd.
   const IdKernels* ids;
+  const MoveKernels* moves;
 };
 
 /// The kernels of the widest instruction set that the CPU, STREW_ISA and `cap` allow.
@@ -107,6 +150,7 @@ struct Target {
   static FoldRows fold(Fold fold);
   static ApplyRows apply(Fold fold);
   static const IdKernels ids;
+  static const MoveKernels moves;
 };
 
 }  // namespace strew::cpu

@@ -164,25 +164,6 @@ using Lanes = std::conditional_t<kCount == 1 && !(std::same_as<typename Rule::In
                                                   std::same_as<typename Rule::Acc, float>),
                                  ScalarLane<Rule>, VectorLanes<Rule, kCount>>;
 
-constexpr int kCacheLine = 64;
-
-/// Prefetches the lines of `bytes` <= kMostBytes bytes that start anywhere.
-template <int kMostBytes>
-HWY_INLINE void prefetch_span(const std::byte* address, std::int64_t bytes) {
-  __builtin_prefetch(address);
-  if constexpr (kMostBytes > kCacheLine) {
-    for (std::int64_t offset = kCacheLine; offset < bytes; offset += kCacheLine) {
-      __builtin_prefetch(address + offset);
-    }
-  }
-  __builtin_prefetch(address + bytes - 1);
-}
-
-/// The positions in a list of `length` from which `rows.prefetch` ahead is still in the list.
-HWY_INLINE std::int64_t prefetch_end(const ListedRows& rows, std::int64_t length) {
-  return rows.prefetch == 0 ? 0 : length - rows.prefetch;
-}
-
 }  // namespace
 }  // namespace strew::cpu
 HWY_AFTER_NAMESPACE();

@@ -10,7 +10,10 @@
 #define HWY_DISABLE_PCLMUL_AES
 #define HWY_BASELINE_TARGETS STREW_HWY_TARGET
 
+#include <hwy/cache_control.h>
 #include <hwy/highway.h>
+
+#define STREW_UNROLLED _Pragma("GCC unroll 16")
 
 namespace strew::cpu {
 
