@@ -30,8 +30,17 @@ class GpuInputs(Inputs):
             self.offsets = to_tensor(host.offsets).cuda()
             self.divisors = to_tensor(host.divisors).cuda()
 
+    def reset(self) -> None:
+        """A maximum that is repeated in place would find nothing left to write."""
+        if self.case.overwrites_table:
+            self.table.copy_(self._first_table)
+
     @cached_property
     def table(self) -> Tensor:
+        return self._first_table.clone()
+
+    @cached_property
+    def _first_table(self) -> Tensor:
         return self._repeated(table_values(self.case))
 
     @cached_property

@@ -40,11 +40,10 @@ def measure(case: Case, drawn: dict[Case, Inputs], extras: Extras) -> Record:
     checker = Checker(inputs) if extras.check else None
     record = {"name": case.name, "description": str(case), "bytes": _bytes_moved(inputs)}
     record |= _time_strew(inputs, checker, extras)
-    record["raise"] = device_seconds(_call(inputs, "raise"))
+    record["raise"] = device_seconds(_call(inputs, "raise"), inputs.reset)
     for label, variant in zip(("hot", "uniform"), hot_and_uniform(case), strict=True):
         if variant != case:
             other = GpuInputs(drawn[variant])
-            other.table = inputs.table
             if case.family == "scatter":
                 other.updates = inputs.updates
             record[label] = _time_strew(other, checker, extras)
@@ -78,6 +77,7 @@ class Checker:
                 return self._updates
             return argument.cpu() if isinstance(argument, Tensor) else argument
 
+        inputs.reset()
         expected = getattr(strew, inputs.case.operator)(*map(download, inputs.arguments()[0]))
         return bool(
             torch.equal(_call(inputs)().view(torch.uint8), expected.cuda().view(torch.uint8))
@@ -91,15 +91,15 @@ def _time_strew(inputs: GpuInputs, checker: Checker | None, extras: Extras) -> R
 
     run = _call(inputs)
     record: Record = {"same_bits": checker.has_same_bits(inputs)} if checker else {}
-    record |= {"strategy": strategy(), "seconds": device_seconds(run)}
+    record |= {"strategy": strategy(), "seconds": device_seconds(run, inputs.reset)}
     if extras.profile:
-        record["kernels"] = kernel_seconds(run)
+        record["kernels"] = kernel_seconds(run, inputs.reset)
     if extras.strategies:
         record["forced"] = {}
         for forced in strew.STRATEGIES:
             with strew.planning(strategy=forced):
                 if strategy() == forced != record["strategy"]:
-                    record["forced"][forced] = device_seconds(run)
+                    record["forced"][forced] = device_seconds(run, inputs.reset)
     return record
 
 
@@ -115,8 +115,9 @@ def _time_pytorch(inputs: GpuInputs, is_small: bool) -> dict[str, Record]:
         torch.use_deterministic_algorithms(mode == "deterministic")
         times: dict[str, float] = {}
         for label, run in runs.items():
+            give_up_at = 2 * min(times.values(), default=float("inf"))
             with suppress(RuntimeError):
-                times[label] = device_seconds(run, 2 * min(times.values(), default=float("inf")))
+                times[label] = device_seconds(run, inputs.reset, give_up_at)
         call = min(times, key=lambda label: times[label])
         best[mode] = {"call": call, "seconds": times[call], "calls": times}
         if is_small:

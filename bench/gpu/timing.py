@@ -8,6 +8,7 @@ from time import perf_counter
 
 import torch
 from torch import Tensor
+from torch.autograd import DeviceType
 from torch.profiler import ProfilerActivity, profile
 
 from bench.libraries import Run
@@ -24,9 +25,10 @@ def _evictor() -> Tensor:
     return torch.ones(EVICTION_BYTES // 4, device="cuda")
 
 
-def _time_calls(run: Run, calls: int) -> float:
+def _time_calls(run: Run, reset: Run, calls: int) -> float:
     spans = [[torch.cuda.Event(enable_timing=True) for _ in "ab"] for _ in range(calls)]
     for start, end in spans:
+        reset()
         _evictor().sum()
         start.record()
         run()
@@ -35,17 +37,17 @@ def _time_calls(run: Run, calls: int) -> float:
     return float(median(start.elapsed_time(end) for start, end in spans)) / 1e3
 
 
-def device_seconds(run: Run, give_up_at: float = float("inf")) -> float:
+def device_seconds(run: Run, reset: Run, give_up_at: float = float("inf")) -> float:
     """The median time between events around a call, with nothing of its own in the cache.
 
-    The first call loads kernels and fills the allocator. The second sets how many are timed, and is
-    the only one if it is very long or over `give_up_at`.
+    `reset` comes before each, untimed. The first call loads kernels and fills the allocator. The
+    second sets how many are timed, and is the only one if it is very long or over `give_up_at`.
     """
     run()
-    once = _time_calls(run, 1)
+    once = _time_calls(run, reset, 1)
     if once > min(give_up_at, TURN_SECONDS):
         return once
-    return _time_calls(run, min(max(int(TURN_SECONDS / once), 5), MOST_CALLS))
+    return _time_calls(run, reset, min(max(int(TURN_SECONDS / once), 5), MOST_CALLS))
 
 
 def host_seconds(run: Run, calls: int = 200) -> float:
@@ -61,18 +63,22 @@ def host_seconds(run: Run, calls: int = 200) -> float:
 def copy_bandwidth() -> float:
     """Bytes read and written per second."""
     source, target = torch.rand((2, COPY_BYTES // 4), device="cuda")
-    return 2 * COPY_BYTES / device_seconds(lambda: target.copy_(source))
+    return 2 * COPY_BYTES / device_seconds(lambda: target.copy_(source), lambda: None)
 
 
-def kernel_seconds(run: Run, calls: int = 3) -> dict[str, float]:
+def kernel_seconds(run: Run, reset: Run, calls: int = 3) -> dict[str, float]:
     """The time that a call spends in each of strew's kernels, by a short name."""
     with profile(activities=[ProfilerActivity.CUDA]) as profiler:
-        _time_calls(run, calls)
+        _time_calls(run, reset, calls)
     seconds: dict[str, float] = defaultdict(float)
-    for event in profiler.events():
-        if event.device_time and "at::native" not in event.name:
+    kernels = [event for event in profiler.events() if event.device_type == DeviceType.CUDA]
+    last_end = 0.0
+    for event in sorted(kernels, key=lambda event: event.time_range.end):
+        # A kernel may start early, and then wait for the one before it.
+        start, last_end = max(event.time_range.start, last_end), event.time_range.end
+        if "at::native" not in event.name and not event.name.startswith("Memcpy"):
             own = re.findall(r"strew::cuda::(?:\(anonymous namespace\)::)?(\w+)", event.name)
             names = [name for name in own if not name.startswith("run_")]
             name = names[0] if names else re.split(r"[<(]", event.name)[0].split("::")[-1]
-            seconds[name.strip()] += event.device_time / calls / 1e6
+            seconds[name.strip()] += (last_end - start) / calls / 1e6
     return dict(seconds)

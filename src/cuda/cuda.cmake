@@ -6,28 +6,33 @@ endif()
 enable_language(CUDA)
 find_package(CUDAToolkit REQUIRED)
 
-add_library(strew_cuda_kernels OBJECT
-  cuda/device/cub_sort.cu
+set(own_kernels
   cuda/device/fold_others.cu
   cuda/device/fold_sums.cu
   cuda/device/moves.cu
   cuda/device/one_launch_sort.cu
   cuda/device/search.cu
   cuda/device/teams.cu)
+add_library(strew_cuda_kernels OBJECT ${own_kernels} cuda/device/cub_sort.cu)
 target_include_directories(strew_cuda_kernels PRIVATE . ../include)
 # CMake knows how to ask nvcc for C++20 only from 3.25.2 on.
 set_property(TARGET strew_cuda_kernels PROPERTY CUDA_STANDARD)
 target_compile_options(strew_cuda_kernels PRIVATE -std=c++20 --fmad=false)
 if(STREW_BUILD_TESTS)
-  # The tests read the machine code and the PTX out of these objects.
+  # A test reads the PTX out of these objects.
   target_compile_options(strew_cuda_kernels PRIVATE --no-compress)
+  # A kernel that spills registers, or keeps an array in local memory, fails the build.
+  set_property(SOURCE ${own_kernels} PROPERTY COMPILE_OPTIONS
+    -Xptxas=--warn-on-spills,--warn-on-local-memory-usage,--warning-as-error)
 endif()
 
 target_sources(strew PRIVATE
   $<TARGET_OBJECTS:strew_cuda_kernels>
+  cuda/device/mailbox.cc
   cuda/device/memory.cc
   cuda/device/runtime.cc
   cuda/device/stream_lock.cc
+  cuda/device/stream_queue.cc
   cuda/pipeline.cc
   ops/cuda_backend.cc
   ops/gpu_backend.cc

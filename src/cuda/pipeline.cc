@@ -121,16 +121,24 @@ EntryReader Pipeline::indices() const {
   return {IndexReader(problem_.targets), IndexReader(problem_.sources)};
 }
 
-void Pipeline::run(std::byte* scratch) {
-  if (problem_.rows == 0 || problem_.columns == 0) return;
+void Pipeline::prepare(std::byte* scratch) {
   scratch_ = scratch;
-  if (auto* uploaded = at<Problem>(uploaded_problem_))
+  if (auto* uploaded = at<Problem>(uploaded_problem_)) {
     queue_.launch(UploadProblem{uploaded, problem_});
+  }
+  if (plan_.sorts) group();
+  if (winners_.bytes > 0) find_winners();
+}
+
+void Pipeline::write() {
+  if (problem_.rows == 0 || problem_.columns == 0) return;
   if (problem_.family == Family::kGather) return gather();
   if (!plan_.visits_every_row) write_start_values();
-  if (plan_.sorts) return run_sorted();
+  if (plan_.sorts) return updates_ ? copy_last_sorted() : fold_sorted();
   if (plan_.strategy == Strategy::kOwnedRows) return run_owned_rows();
-  if (plan_.strategy == Strategy::kPrivateCopies) return run_atomics();
+  if (plan_.strategy == Strategy::kPrivateCopies) {
+    return updates_ ? copy_winners() : fold_atomically();
+  }
 }
 
 void Pipeline::write_start_values() {
@@ -192,73 +200,87 @@ void Pipeline::run_owned_rows() {
                    .indices = indices()});
 }
 
-void Pipeline::run_atomics() {
-  AtomicsJob job = {.mirror = mirror_,
-                    .entries = problem_.entries,
-                    .teams = static_cast<int>(plan_.teams),
-                    .row_words = 1,
-                    .cached_rows = plan_.cached_rows,
-                    .targets = IndexReader(problem_.targets)};
-  if (!updates_) {
-    job.row_words =
-        static_cast<int>(problem_.columns * problem_.out_item_bytes() / plan_.block_bytes);
-    job.out = out_table();
-    job.source = source_table();
-    return queue_.launch(job);
-  }
-  // The last update of a row is the maximum of its entries' numbers.
-  job.mirror = {{Reduction::kMax, DType::kUInt32}};
-  job.out = {at<std::byte>(winners_), sizeof(std::uint32_t)};
-  queue_.launch(CopyJob{{job.out, {}, sizeof(std::uint32_t), 1, 1}, Route::kFill, problem_.rows});
-  queue_.launch(job);
-  queue_.launch(CopyJob{.copier = copier(source_table(), plan_.block_bytes),
-                        .route = Route::kWinners,
-                        .items = problem_.rows,
-                        .ids = at<std::uint32_t>(winners_)});
+AtomicsJob Pipeline::atomics(const Mirror& mirror, const Table& out, int row_words) const {
+  return {.mirror = mirror,
+          .entries = problem_.entries,
+          .teams = static_cast<int>(plan_.teams),
+          .row_words = row_words,
+          .cached_rows = plan_.cached_rows,
+          .out = out,
+          .targets = IndexReader(problem_.targets)};
 }
 
-void Pipeline::run_sorted() {
+void Pipeline::fold_atomically() {
+  const std::int64_t row_words = problem_.columns * problem_.out_item_bytes() / plan_.block_bytes;
+  AtomicsJob job = atomics(mirror_, out_table(), static_cast<int>(row_words));
+  job.source = source_table();
+  queue_.launch(job);
+}
+
+/// The last update of a row is the maximum of its entries' numbers.
+void Pipeline::find_winners() {
+  const Table winners = {at<std::byte>(winners_), sizeof(std::uint32_t)};
+  queue_.launch(CopyJob{{winners, {}, sizeof(std::uint32_t), 1, 1}, Route::kFill, problem_.rows});
+  queue_.launch(atomics({{Reduction::kMax, DType::kUInt32}}, winners, 1));
+}
+
+void Pipeline::copy_winners() {
+  const bool by_row = problem_.rows <= problem_.entries;
+  queue_.launch(CopyJob{.copier = copier(source_table(), plan_.block_bytes),
+                        .route = by_row ? Route::kWinnerOfRow : Route::kEntryIfWinner,
+                        .items = by_row ? problem_.rows : problem_.entries,
+                        .ids = at<std::uint32_t>(winners_),
+                        .indices = IndexReader(problem_.targets)});
+}
+
+void Pipeline::group() {
   const plan::GpuSort& sort = plan_.sort;
   const auto pairs = [&](int buffer) {
     return Pairs{{at<void>(keys_[buffer]), sort.wide_keys}, at<std::uint32_t>(payloads_[buffer])};
   };
-  Groups groups = {.rows = problem_.rows, .runs = {sort.run_bits, problem_.entries}};
-  (plan_.visits_every_row ? groups.row_spans : groups.mark_spans) = at<Span>(spans_);
-  const std::int64_t item_bytes = problem_.source_item_bytes();
-  const Pairs sorted = queue_.group({.sort = sort,
-                                     .spare = pairs(1),
-                                     .workspace = at<void>(sort_workspace_),
-                                     .workspace_bytes = sort_workspace_.bytes,
-                                     .find = {groups},
-                                     .make = {.pairs = pairs(0),
-                                              .entries = problem_.entries,
-                                              .rows = problem_.rows,
-                                              .row_spans = groups.row_spans,
-                                              .payload = sort.payload,
-                                              .value_bytes = problem_.columns * item_bytes,
-                                              .source = source_table(),
-                                              .indices = indices()}});
-  groups.keys = sorted.keys;
-  if (updates_) {
-    return queue_.launch(CopyJob{.copier = copier(source_table(), plan_.block_bytes),
-                                 .route = Route::kLastSorted,
-                                 .items = problem_.entries,
-                                 .ids = sorted.payloads,
-                                 .keys = sorted.keys,
-                                 .dropped_key = problem_.rows});
-  }
+  groups_ = {.rows = problem_.rows, .runs = {sort.run_bits, problem_.entries}};
+  (plan_.visits_every_row ? groups_.row_spans : groups_.mark_spans) = at<Span>(spans_);
+  const Pairs sorted =
+      queue_.group({.sort = sort,
+                    .spare = pairs(1),
+                    .workspace = at<void>(sort_workspace_),
+                    .workspace_bytes = sort_workspace_.bytes,
+                    .find = {groups_},
+                    .make = {.pairs = pairs(0),
+                             .entries = problem_.entries,
+                             .rows = problem_.rows,
+                             .row_spans = groups_.row_spans,
+                             .payload = sort.payload,
+                             .value_bytes = problem_.columns * problem_.source_item_bytes(),
+                             .source = source_table(),
+                             .indices = indices()}});
+  groups_.keys = sorted.keys;
+  sorted_payloads_ = sorted.payloads;
+}
 
+void Pipeline::copy_last_sorted() {
+  queue_.launch(CopyJob{.copier = copier(source_table(), plan_.block_bytes),
+                        .route = Route::kLastSorted,
+                        .items = problem_.entries,
+                        .ids = sorted_payloads_,
+                        .keys = groups_.keys,
+                        .dropped_key = problem_.rows});
+}
+
+void Pipeline::fold_sorted() {
+  const std::int64_t item_bytes = problem_.source_item_bytes();
   FoldJob job = {.fold = mirror_.fold,
                  .wide = plan_.block_bytes == plan::kWideBytes,
                  .column_blocks = problem_.columns * item_bytes / plan_.block_bytes,
-                 .groups = groups,
-                 .ids = sorted.payloads,
+                 .slab_blocks = plan_.slab_blocks,
+                 .groups = groups_,
+                 .ids = sorted_payloads_,
                  .totals = at<void>(totals_[0]),
                  .output = output(),
                  .input = input()};
-  if (sort.payload == plan::Payload::kValue) {
+  if (plan_.sort.payload == plan::Payload::kValue) {
     job.ids = nullptr;
-    job.input.source = {reinterpret_cast<std::byte*>(sorted.payloads), sizeof(std::uint32_t),
+    job.input.source = {reinterpret_cast<std::byte*>(sorted_payloads_), sizeof(std::uint32_t),
                         item_bytes};
   }
   if (plan_.strategy == Strategy::kFullLoad) {

@@ -16,8 +16,11 @@ class Pipeline {
 
   std::size_t scratch_bytes() const { return scratch_bytes_; }
 
-  /// Queues all the work, and waits for none. Entries that are out of bounds are dropped.
-  void run(std::byte* scratch);
+  // These queue the work, and wait for none. Entries that are out of bounds are dropped.
+
+  /// Writes to the scratch alone.
+  void prepare(std::byte* scratch);
+  void write();
 
  private:
   /// A part of the scratch memory.
@@ -38,12 +41,18 @@ class Pipeline {
   Input input() const;
   Output output() const;
   EntryReader indices() const;
+  AtomicsJob atomics(const Mirror& mirror, const Table& out, int row_words) const;
+
+  void group();
+  void find_winners();
 
   void write_start_values();
   void gather();
   void run_owned_rows();
-  void run_atomics();
-  void run_sorted();
+  void fold_atomically();
+  void copy_winners();
+  void copy_last_sorted();
+  void fold_sorted();
   void join(const FoldJob& folded);
 
   const Problem& problem_;
@@ -62,6 +71,9 @@ class Pipeline {
   Region sort_workspace_;
   Region spans_;
   std::array<Region, 2> totals_;  ///< The levels of the run rule take turns.
+
+  Groups groups_;
+  std::uint32_t* sorted_payloads_ = nullptr;
 };
 
 }  // namespace strew::cuda

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 
 #include "cuda/kernels/atomics.h"
 #include "cuda/kernels/copy.h"
@@ -23,7 +24,8 @@ namespace strew::cuda {
 ///                           body(phase, team, thread, shared) for each of Body::kThreads
 ///
 /// A team is a block of threads with a barrier between its phases, and body.shared_bytes() of
-/// memory. No body has a barrier or shuffle of its own, so a host can run them all.
+/// memory. Body::kResidentTeams fit on a multiprocessor. No body has a barrier or shuffle of its
+/// own, so a host can run them all.
 class Queue {
  public:
   virtual plan::GpuMachine machine() const = 0;
@@ -41,8 +43,8 @@ class Queue {
   /// Returns the sorted pairs: those of job.make, or job.spare.
   virtual Pairs group(const GroupJob& job) = 0;
 
-  // These wait for the device.
-  virtual std::int64_t least(const FindBadEntry& body) = 0;
+  // These wait for the device, but not for the work that `meanwhile` queues.
+  virtual std::int64_t least(const FindBadEntry& body, const std::function<void()>& meanwhile) = 0;
   virtual std::int64_t least(const FindLargestIndex& body) = 0;
   virtual void download(void* to, const void* from, std::size_t bytes) = 0;
 

@@ -3,12 +3,17 @@
 namespace strew::ops {
 namespace {
 
-std::optional<BadIndex> find_bad_index(cuda::Queue& queue, const Problem& problem) {
+/// `meanwhile` queues the work that keeps the device busy while the host learns the answer.
+std::optional<BadIndex> find_bad_index(cuda::Queue& queue, const Problem& problem,
+                                       const std::function<void()>& meanwhile) {
   const bool has_indices = problem.targets.present || problem.sources.present;
-  if (!has_indices || problem.entries == 0 || problem.bounds() == Bounds::kDrop)
+  if (!has_indices || problem.entries == 0 || problem.bounds() == Bounds::kDrop) {
+    meanwhile();
     return std::nullopt;
-  const std::int64_t found = queue.least(cuda::FindBadEntry{
-      problem.entries, {cuda::IndexReader(problem.targets), cuda::IndexReader(problem.sources)}});
+  }
+  const cuda::EntryReader indices = {cuda::IndexReader(problem.targets),
+                                     cuda::IndexReader(problem.sources)};
+  const std::int64_t found = queue.least(cuda::FindBadEntry{problem.entries, indices}, meanwhile);
   if (found == cuda::kNotFound) return std::nullopt;
 
   BadIndex bad = {found < problem.entries, found % problem.entries, 0, {}};
@@ -36,19 +41,22 @@ std::optional<BadIndex> GpuBackend::run_on(cuda::Queue& queue, const Problem& pr
   const plan::GpuMachine machine = queue.machine();
   const plan::GpuPlan plan = plan::plan_gpu(problem, machine, tuning, context.strategy);
   cuda::Pipeline pipeline(problem, plan, queue);
-  if (const std::optional<BadIndex> bad = find_bad_index(queue, problem)) return bad;
   if (context.plan != nullptr) {
     *context.plan = plan::describe(plan, problem, machine);
     context.plan->scratch_bytes = pipeline.scratch_bytes();
   }
-  if (context.plan_only) return std::nullopt;
+  if (context.plan_only) return find_bad_index(queue, problem, [] {});
 
   std::shared_ptr<void> scratch;
   if (pipeline.scratch_bytes() > 0) {
     scratch = borrow_scratch(pipeline.scratch_bytes(), problem.device, context);
   }
-  pipeline.run(static_cast<std::byte*>(scratch.get()));
-  return std::nullopt;
+  const std::optional<BadIndex> bad = find_bad_index(queue, problem, [&] {
+    pipeline.prepare(static_cast<std::byte*>(scratch.get()));
+    if (problem.out_is_fresh) pipeline.write();
+  });
+  if (!bad && !problem.out_is_fresh) pipeline.write();
+  return bad;
 }
 
 std::int64_t GpuBackend::largest_index_on(cuda::Queue& queue, const IndexArray& indices,

@@ -128,7 +128,8 @@ class Planner {
 
   std::optional<GpuPlan> winners() const {
     if (problem_.entries > kMostSortedEntries || problem_.rows > tuning_.most_narrow_rows ||
-        problem_.rows > tuning_.most_rows_per_winner * problem_.entries) {
+        problem_.rows >
+            tuning_.most_rows_per_winner * problem_.entries + tuning_.most_free_winners) {
       return std::nullopt;
     }
     GpuPlan plan = atomics(4, 4);
@@ -180,25 +181,29 @@ class Planner {
     }
     const bool heads_hold_blocks = row_bytes_ / problem_.heads % kWideBytes == 0;
     const bool wide = piece_ == kWideBytes && has_wide_kernels(problem_.fold) && heads_hold_blocks;
+    const int block_bytes = updates_ || wide ? std::max(piece_, item_bytes_) : item_bytes_;
+    const std::int64_t blocks = row_bytes_ / block_bytes;
     return {.strategy = sorted_strategy(),
             .rule = "the entries are grouped by row, and a thread folds each run of a column block",
             .sorts = true,
             .visits_every_row =
                 !updates_ && problem_.rows <= tuning_.most_rows_per_span * problem_.entries,
-            .block_bytes = updates_ || wide ? std::max(piece_, item_bytes_) : item_bytes_,
+            .block_bytes = block_bytes,
+            .slab_blocks = blocks >= 8 * tuning_.slab_blocks ? tuning_.slab_blocks : blocks,
             .sort = sort()};
   }
 
   GpuSort sort() const {
-    // A dropped entry takes the key after the last row.
-    const std::int64_t largest_key = problem_.rows - (problem_.bounds() == Bounds::kDrop ? 0 : 1);
-    GpuSort sort{.key_bits = std::max(bits_to_hold(largest_key), 1),
+    // An entry that is out of bounds takes the key after the last row.
+    GpuSort sort{.key_bits = bits_to_hold(problem_.rows),
                  .wide_keys = problem_.rows > tuning_.most_narrow_rows,
                  .payload = payload()};
     // Segment ids mostly come sorted, and CUB's device-wide sort cannot be called off by a kernel.
+    sort.expects_order = problem_.family == Family::kSegment;
+    sort.block_step = tuning_.sorted_entries_step;
     sort.in_one_launch =
-        !sort.wide_keys && (problem_.family == Family::kSegment ||
-                            problem_.entries <= tuning_.most_entries_sorted_in_one_launch);
+        !sort.wide_keys &&
+        (sort.expects_order || problem_.entries <= tuning_.most_entries_sorted_in_one_launch);
     // Only exact sums widen more than twofold. Longer runs keep their totals under 2% of the input.
     const std::int64_t widening = problem_.partial_item_bytes() / item_bytes_;
     sort.run_bits = bits_to_hold(kRunLength * std::max<std::int64_t>(widening / 2, 1) - 1);

@@ -31,6 +31,8 @@ struct GpuSort {
   bool wide_keys = false;
   /// One kernel groups the entries, and skips the sort if it finds them in order.
   bool in_one_launch = false;
+  bool expects_order = false;
+  std::int64_t block_step = 0;  ///< See GpuTuning::sorted_entries_step.
   Payload payload = Payload::kEntry;
   /// Rows longer than 2^run_bits entries are cut, and joined by later launches.
   int run_bits = 0;
@@ -44,6 +46,9 @@ struct GpuPlan {
   bool visits_every_row = false;
   /// How much of a source row one thread takes.
   int block_bytes = 0;
+
+  /// Sorted rows are folded in slabs of so many such blocks.
+  std::int64_t slab_blocks = 0;
 
   GpuSort sort = {};
   /// Blocks of threads in kFullLoad and kPrivateCopies, or per row in kOwnedRows.

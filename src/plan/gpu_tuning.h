@@ -21,14 +21,21 @@ struct GpuTuning {
   /// Shared memory of a block for a private copy of a small table, or else for its hottest rows.
   std::int64_t private_table_bytes = 32 << 10;
   std::int64_t hot_rows_bytes = 2 << 10;
-  std::int64_t atomic_blocks_per_multiprocessor = 6;
+  std::int64_t atomic_blocks_per_multiprocessor = 4;
 
   /// A table with an item per output row is worth clearing up to so many rows per entry.
   std::int64_t most_rows_per_winner = 4;
   std::int64_t most_rows_per_span = 1;
+  /// A table of so many winners costs less to clear than any sort.
+  std::int64_t most_free_winners = 1 << 18;
 
   /// Scatters with more entries take CUB's device-wide sort.
   std::int64_t most_entries_sorted_in_one_launch = 8 << 20;
+  /// A block of that one launch has a multiple of so many entries.
+  std::int64_t sorted_entries_step = 2048;
+
+  /// Rows of eight slabs or more are folded a slab at a time.
+  std::int64_t slab_blocks = 128;
 
   /// Row numbers past this do not fit the 32 bits of a sort key or its payload.
   std::int64_t most_narrow_rows = INT32_MAX;

@@ -17,7 +17,8 @@ class Scaled {
     if (scale == Scale::kUsual) return;
     tuning_.most_rescanned_indices = 0;
     tuning_.private_table_bytes = tuning_.hot_rows_bytes = 0;
-    tuning_.most_rows_per_span = 0;
+    tuning_.most_rows_per_span = tuning_.most_free_winners = 0;
+    tuning_.slab_blocks = 2;
     tuning_.most_entries_sorted_in_one_launch = 0;
     if (scale == Scale::kHuge) tuning_.most_narrow_rows = 0;
   }

@@ -2,7 +2,7 @@
 
 #include <cub/device/device_radix_sort.cuh>
 
-#include "cuda/device/launch.cuh"
+#include "cuda/device/stream_queue.h"
 
 namespace strew::cuda {
 namespace {
@@ -35,14 +35,14 @@ std::size_t StreamQueue::sort_workspace_bytes(const plan::GpuSort& sort, std::in
 
 Pairs StreamQueue::group(const GroupJob& job) {
   if (job.sort.in_one_launch) return group_in_one_launch(job);
-  threads(job.make);
+  launch(job.make);
   std::size_t bytes = job.workspace_bytes;
   const bool moved = sorter_for(job.sort)(job.workspace, bytes, job.make.pairs, job.spare,
                                           job.make.entries, job.sort.key_bits, stream_);
   const Pairs sorted = moved ? job.spare : job.make.pairs;
   FindSpans find = job.find;
   find.groups.keys = sorted.keys;
-  threads(find);
+  launch(find);
   return sorted;
 }
 

@@ -4,6 +4,6 @@
 
 namespace strew::cuda {
 
-void StreamQueue::fold_others(const FoldJob& job) const { dispatch_others(job, *this); }
+void StreamQueue::fold_others(const FoldJob& job) { dispatch_others(job, *this); }
 
 }  // namespace strew::cuda

@@ -4,7 +4,7 @@
 
 namespace strew::cuda {
 
-void StreamQueue::fold_sums(const FoldJob& job) const { dispatch_sums(job, *this); }
+void StreamQueue::fold_sums(const FoldJob& job) { dispatch_sums(job, *this); }
 
 void StreamQueue::launch(const FoldJob& job) {
   fold_sums(job);

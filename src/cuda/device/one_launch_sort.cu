@@ -27,14 +27,21 @@ struct Layout {
   int passes;
   int digit_bits;
   std::int64_t block_entries;
+  /// The host tells the next kernel where the result is before it is known whether any pass runs.
+  /// So if their number is odd, the less likely case ends with a copy.
+  bool ends_in_spare;
 
   Layout(const plan::GpuSort& sort, std::int64_t entries, const plan::GpuMachine& machine) {
     const int most_blocks = kBlocksPerMultiprocessor * machine.multiprocessors;
-    block_entries = round_up(ceil_div(entries, most_blocks), kTile);
+    // Making pairs waits on memory, so a small call spreads that over more blocks than it has
+    // tiles.
+    const std::int64_t share = ceil_div(entries, most_blocks);
+    block_entries = round_up(share, entries <= kTile || share > kTile ? kTile : sort.block_step);
     blocks = static_cast<int>(ceil_div(entries, block_entries));
     squads = static_cast<int>(ceil_div(blocks, kSquadBlocks));
     passes = static_cast<int>(ceil_div(sort.key_bits, kMostDigitBits));
     digit_bits = static_cast<int>(ceil_div(sort.key_bits, passes));
+    ends_in_spare = passes % 2 == 1 && !sort.expects_order;
   }
 
   /// The workspace has counts per pass and squad, counts per block, and a flag per block.
@@ -51,7 +58,7 @@ struct DigitOf {
   __device__ std::uint32_t Digit(std::uint32_t key) const { return key >> shift & mask; }
 };
 
-using Rank = cub::BlockRadixRankMatch<kThreads, kMostDigitBits, false>;
+using Rank = cub::BlockRadixRankMatchEarlyCounts<kThreads, kMostDigitBits, false>;
 using Scan = cub::BlockScan<Position, kThreads, cub::BLOCK_SCAN_WARP_SCANS>;
 
 struct Shared {
@@ -224,13 +231,18 @@ class Sorter {
   __device__ void move_tile(Position tile, DigitOf digit_of, Pairs from, Pairs to,
                             Position& next) const {
     std::uint32_t keys[kItems];
-    std::uint32_t payloads[kItems];
     read_tile(keys_of(from), tile, keys);
-    read_tile(from.payloads, tile, payloads);
+    // Ranking leaves no registers for what is read next. A thread fetches the sector of its items.
+    if (const Position ahead = tile + threadIdx.x * kItems; ahead < end()) {
+      prefetch(from.payloads + ahead);
+      if (ahead + kTile < end()) prefetch(keys_of(from) + ahead + kTile);
+    }
     int ranks[kItems];
     int first_rank[1];
     __syncthreads();
     Rank(shared_.rank).RankKeys(keys, ranks, digit_of, first_rank);
+    std::uint32_t payloads[kItems];
+    read_tile(from.payloads, tile, payloads);
     shared_.counts[threadIdx.x] = first_rank[0];
     if (threadIdx.x == 0) shared_.counts[kThreads] = kTile;
     // A single tile has its ranks for places.
@@ -263,16 +275,13 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
     group_entries(const __grid_constant__ Layout layout, const __grid_constant__ GroupJob job) {
   __shared__ Shared shared;
   const Sorter sorter(layout, job, shared);
-  if (!sorter.make_pairs()) {
-    for (int pass = 0; pass < layout.passes; ++pass) {
-      const bool back = pass % 2 == 1;
-      sorter.sort_by_digit(pass, back ? job.spare : job.make.pairs,
-                           back ? job.make.pairs : job.spare);
-    }
-  } else if (layout.passes % 2 == 1) {
-    // The host has already told the next kernel where the result is.
-    sorter.copy(job.make.pairs, job.spare);
+  follow_last_kernel();
+  const int passes = sorter.make_pairs() ? 0 : layout.passes;
+  const auto buffer = [&](int turn) { return turn % 2 == 0 ? job.make.pairs : job.spare; };
+  for (int pass = 0; pass < passes; ++pass) {
+    sorter.sort_by_digit(pass, buffer(pass), buffer(pass + 1));
   }
+  if ((passes % 2 == 1) != layout.ends_in_spare) sorter.copy(buffer(passes), buffer(passes + 1));
   sorter.find_spans();
 }
 
@@ -283,19 +292,12 @@ std::size_t StreamQueue::one_launch_workspace_bytes(const plan::GpuSort& sort,
   return Layout(sort, entries, machine_).bytes();
 }
 
-Pairs StreamQueue::group_in_one_launch(const GroupJob& job) const {
+Pairs StreamQueue::group_in_one_launch(const GroupJob& job) {
   Layout layout(job.sort, job.make.entries, machine_);
-  const Pairs sorted = layout.passes % 2 == 1 ? job.spare : job.make.pairs;
+  const Pairs sorted = layout.ends_in_spare ? job.spare : job.make.pairs;
   GroupJob placed = job;
   placed.find.groups.keys = sorted.keys;
-  if (layout.blocks == 1) {
-    launch_kernel(group_entries, 1, kThreads, 0, stream_, layout, placed);
-  } else {
-    void* arguments[] = {&layout, &placed};
-    check(cudaLaunchCooperativeKernel(group_entries, layout.blocks, kThreads, arguments, 0,
-                                      stream_.handle),
-          "launch the sort");
-  }
+  launch_kernel(group_entries, {layout.blocks, kThreads, 0, layout.blocks > 1}, layout, placed);
   return sorted;
 }
 

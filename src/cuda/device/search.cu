@@ -1,64 +1,20 @@
 // Brings the least of the threads' answers to the host.
 
 #include <algorithm>
-#include <memory>
-#include <mutex>
-#include <vector>
 
 #include "cuda/device/launch.cuh"
+#include "cuda/device/mailbox.h"
 
 namespace strew::cuda {
 namespace {
 
 constexpr int kThreads = 512;
-constexpr int kMostBlocks = 512;
-
-/// Host memory that kernels write to. With an answer per block, nothing needs clearing or copying.
-class Mailbox {
- public:
-  Mailbox() {
-    Spares& spares = all_spares();
-    const std::lock_guard guard(spares.mutex);
-    if (spares.boxes.empty()) {
-      const OutsideCapture outside;
-      spares.boxes.reserve(++spares.made);
-      check(cudaHostAlloc(&answers_, kMostBlocks * sizeof(*answers_), cudaHostAllocPortable),
-            "allocate pinned memory");
-    } else {
-      answers_ = spares.boxes.back();
-      spares.boxes.pop_back();
-    }
-  }
-  Mailbox(const Mailbox&) = delete;
-  Mailbox& operator=(const Mailbox&) = delete;
-
-  /// Freeing pinned memory would wait for every stream.
-  ~Mailbox() {
-    const std::lock_guard guard(all_spares().mutex);
-    all_spares().boxes.push_back(answers_);
-  }
-
-  std::int64_t* answers() const { return answers_; }
-
- private:
-  struct Spares {
-    std::mutex mutex;
-    std::vector<std::int64_t*> boxes;  ///< Has room for all that were made.
-    std::size_t made = 0;
-  };
-
-  static Spares& all_spares() {
-    static Spares& spares = *new Spares;
-    return spares;
-  }
-
-  std::int64_t* answers_ = nullptr;
-};
 
 template <class Body>
 __global__ void __launch_bounds__(kThreads)
     find_least(std::int64_t* answers, const __grid_constant__ Body body) {
   __shared__ long long block_least;
+  follow_last_kernel();
   if (threadIdx.x == 0) block_least = kNotFound;
   __syncthreads();
   long long least = kNotFound;
@@ -76,19 +32,26 @@ __global__ void __launch_bounds__(kThreads)
 }  // namespace
 
 template <class Body>
-std::int64_t StreamQueue::search(const Body& body) const {
+std::int64_t StreamQueue::search(const Body& body, const std::function<void()>& meanwhile) {
   refuse_capture(stream_,
                  "it has to wait for its indices. Pass bounds=\"drop\", and num_segments or out");
   const std::int64_t blocks = std::min<std::int64_t>(
-      {ceil_div(body.threads(), kThreads), 3 * machine_.multiprocessors, kMostBlocks});
-  const Mailbox mailbox;
-  launch_kernel(find_least<Body>, blocks, kThreads, 0, stream_, mailbox.answers(), body);
-  check(cudaStreamSynchronize(stream_.handle), "read the indices");
+      {ceil_div(body.threads(), kThreads), 2 * machine_.multiprocessors, Mailbox::kAnswers});
+  Mailbox mailbox(stream_);
+  launch_kernel(find_least<Body>, {blocks, kThreads}, mailbox.answers(), body);
+  mailbox.post();
+  meanwhile();
+  mailbox.wait();
   return *std::min_element(mailbox.answers(), mailbox.answers() + blocks);
 }
 
-std::int64_t StreamQueue::least(const FindBadEntry& body) { return search(body); }
-std::int64_t StreamQueue::least(const FindLargestIndex& body) { return search(body); }
+std::int64_t StreamQueue::least(const FindBadEntry& body, const std::function<void()>& meanwhile) {
+  return search(body, meanwhile);
+}
+
+std::int64_t StreamQueue::least(const FindLargestIndex& body) {
+  return search(body, [] {});
+}
 
 void StreamQueue::download(void* to, const void* from, std::size_t bytes) {
   check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream_.handle), "read an index");

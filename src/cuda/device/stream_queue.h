@@ -26,29 +26,44 @@ class StreamQueue final : public Queue {
   std::size_t sort_workspace_bytes(const plan::GpuSort& sort, std::int64_t entries) override;
   Pairs group(const GroupJob& job) override;
 
-  std::int64_t least(const FindBadEntry& body) override;
+  std::int64_t least(const FindBadEntry& body, const std::function<void()>& meanwhile) override;
   std::int64_t least(const FindLargestIndex& body) override;
   void download(void* to, const void* from, std::size_t bytes) override;
 
   // The launcher of Queue's description, defined in launch.cuh.
   template <class Body>
-  void threads(const Body& body) const;
+  void threads(const Body& body);
   template <class Body>
-  void teams(const Body& body) const;
+  void teams(const Body& body);
 
  private:
-  void fold_sums(const FoldJob& job) const;
-  void fold_others(const FoldJob& job) const;
+  struct Grid {
+    std::int64_t blocks;
+    int threads;
+    std::size_t shared_bytes = 0;
+    bool cooperative = false;
+  };
+
+  template <class... Parameters>
+  void launch_kernel(void (*kernel)(Parameters...), const Grid& grid,
+                     const Parameters&... arguments);
+  void launch_kernel(const void* kernel, const Grid& grid, void** arguments);
+
+  void launch(const MakePairs& body);
+  void launch(const FindSpans& body);
+  void fold_sums(const FoldJob& job);
+  void fold_others(const FoldJob& job);
 
   std::size_t one_launch_workspace_bytes(const plan::GpuSort& sort, std::int64_t entries) const;
-  Pairs group_in_one_launch(const GroupJob& job) const;
+  Pairs group_in_one_launch(const GroupJob& job);
 
   template <class Body>
-  std::int64_t search(const Body& body) const;
+  std::int64_t search(const Body& body, const std::function<void()>& meanwhile);
 
   DeviceScope scope_;
   Stream stream_;
   plan::GpuMachine machine_;
+  bool has_launched_ = false;
 };
 
 }  // namespace strew::cuda

@@ -2,6 +2,8 @@
 // memory: all of a small table, else whichever it meets first, and a hot row is among those.
 #pragma once
 
+#include <cmath>
+
 #include "cuda/kernels/index_reader.h"
 #include "cuda/kernels/mirror.h"
 #include "cuda/kernels/packet.h"
@@ -25,11 +27,14 @@ template <class Rule>
 struct FoldAtomically {
   static constexpr int kThreads = plan::kTeamThreads;
   static constexpr int kPhases = 3;
+  static constexpr int kResidentTeams = 4;
   static constexpr bool kAdds = Rule::kReduction == Reduction::kAdd;
   static constexpr int kLanes = sizeof(typename Rule::In) < 4 ? 4 / sizeof(typename Rule::In) : 1;
   static constexpr std::uint32_t kUnclaimed = ~0U;
   using Lanes = Packet<typename Rule::In, kLanes>;
   using Word = typename Lanes::Storage;
+  static constexpr bool kIsFloat = RealFloat<typename Rule::In>;
+  static constexpr Word kSign = Word{1} << (8 * sizeof(Word) - 1);
 
   AtomicsJob job;
 
@@ -119,6 +124,10 @@ struct FoldAtomically {
   STREW_PORTABLE Word value_of(std::int64_t entry, int word) const {
     if (job.source.base == nullptr) return static_cast<Word>(entry + 1);
     const Word value = read_input<Word>(job.source.at(entry, word * kLanes));
+    if constexpr (std::floating_point<typename Rule::In>) {
+      // See extend().
+      if (std::isnan(Lanes{value}[0])) return (value & ~kSign) | (job.mirror.total_mask & kSign);
+    }
     return kAdds && job.mirror.total_mask != 0 ? 0 - value : value;
   }
 
@@ -141,10 +150,25 @@ struct FoldAtomically {
     return (lanes ^ mask).storage;
   }
 
+  /// An atomic that the thread need not wait for. Floats are in the order of signed integers if
+  /// positive, and in the reverse order of unsigned ones if negative. A NaN of the losing sign is
+  /// not, but no contribution is one, and merge() never replaces one.
+  STREW_PORTABLE void extend(Word* target, Word value) const {
+    const bool flips_sign = (job.mirror.total_mask & kSign) != 0;
+    const bool flips_rest = (job.mirror.total_mask & 1) != 0;
+    const bool is_signed = kIsFloat ? (value & kSign) == 0 : flips_sign != flips_rest;
+    const bool lowers = kIsFloat ? flips_sign == is_signed : flips_rest;
+    if (!is_signed) return extend_atomically(target, value, lowers);
+    using Signed = std::make_signed_t<Word>;
+    extend_atomically(reinterpret_cast<Signed*>(target), static_cast<Signed>(value), lowers);
+  }
+
   /// A maximum only grows, so a value that does not beat what was `seen` needs no atomic at all.
   STREW_PORTABLE void merge(Word* target, Word value, Word seen) const {
     if constexpr (kAdds) {
       add_atomically(target, value);
+    } else if constexpr (kLanes == 1) {
+      if (larger(seen, value) != seen) extend(target, value);
     } else {
       for (Word wanted = larger(seen, value); wanted != seen; wanted = larger(seen, value)) {
         const Word found = compare_and_swap(target, seen, wanted);

@@ -19,9 +19,10 @@ struct Copier {
 
 /// What item i of a CopyJob copies.
 enum class Route : std::uint8_t {
-  kFill,        ///< `fill` to row i.
-  kGather,      ///< Row indices(i) to row i, or `fill` if it is dropped.
-  kWinners,     ///< Row ids[i] - 1 to row i, unless ids[i] is 0.
+  kFill,           ///< `fill` to row i.
+  kGather,         ///< Row indices(i) to row i, or `fill` if it is dropped.
+  kWinnerOfRow,    ///< Row ids[i] - 1 to row i, unless ids[i] is 0.
+  kEntryIfWinner,  ///< Row i to row r = indices(i), if ids[r] is i + 1.
   kLastSorted,  ///< Row ids[i] to row keys[i], unless that is dropped or the next key is the same.
 };
 
@@ -67,23 +68,34 @@ struct CopyRows {
   }
 
   STREW_PORTABLE void find_rows(const Entries& items, IndexBatch& to, IndexBatch& from) const {
+    IndexBatch named = {};
+    if (job.route == Route::kGather || job.route == Route::kEntryIfWinner) {
+      job.indices.rows(items, named);
+    }
     STREW_UNROLL
     for (int k = 0; k < kIndexBatch; ++k) {
       to[k] = items.has(k) ? items[k] : kNoRow;
-      from[k] = job.ids != nullptr && items.has(k) ? job.ids[items[k]] : kNoRow;
+      from[k] = job.route == Route::kGather ? named[k] : kNoRow;
     }
-    if (job.route == Route::kGather) job.indices.rows(items, from);
     if (job.ids == nullptr) return;
     STREW_UNROLL
     for (int k = 0; k < kIndexBatch; ++k) {
-      if (!items.has(k)) break;
-      if (job.route == Route::kWinners) {
-        if (--from[k] == kNoRow) to[k] = kNoRow;
-      } else {
+      if (job.route == Route::kEntryIfWinner) to[k] = named[k];
+      if (to[k] != kNoRow) from[k] = job.ids[to[k]];
+    }
+    STREW_UNROLL
+    for (int k = 0; k < kIndexBatch; ++k) {
+      if (to[k] == kNoRow) continue;
+      bool copies = false;
+      if (job.route == Route::kLastSorted) {
         to[k] = job.keys[items[k]];
         const bool is_last = items[k] + 1 == job.items || job.keys[items[k] + 1] != to[k];
-        if (!is_last || to[k] == job.dropped_key) to[k] = from[k] = kNoRow;
+        copies = is_last && to[k] != job.dropped_key;
+      } else {
+        --from[k];
+        copies = job.route == Route::kWinnerOfRow ? from[k] != kNoRow : from[k] == items[k];
       }
+      if (!copies) to[k] = from[k] = kNoRow;
     }
   }
 
@@ -106,6 +118,7 @@ template <class U>
 struct CopyLastUpdates {
   static constexpr int kThreads = plan::kTeamThreads;
   static constexpr int kPhases = 3;
+  static constexpr int kResidentTeams = 4;
 
   struct Shared {
     std::int64_t row;

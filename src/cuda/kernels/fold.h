@@ -12,6 +12,9 @@ struct FoldJob {
   Fold fold;  ///< Mirrored.
   bool wide;
   std::int64_t column_blocks;
+  /// All rows are folded for so many column blocks before any is for the next, so that a source row
+  /// that is named again is still in the cache.
+  std::int64_t slab_blocks;
   Groups groups;
   const std::uint32_t* ids;
   void* totals;  ///< The slots of groups.runs.
@@ -20,17 +23,27 @@ struct FoldJob {
 
   /// The runs of long rows come first, since they take longest. Then comes each row, or without
   /// row spans each position at which one might begin.
+  STREW_PORTABLE std::int64_t slots() const {
+    return groups.runs.slots() + (groups.row_spans != nullptr ? groups.rows : groups.entries());
+  }
+
   STREW_PORTABLE std::int64_t threads() const {
-    const std::int64_t rows = groups.row_spans != nullptr ? groups.rows : groups.entries();
-    return (groups.runs.slots() + rows) * column_blocks;
+    return slots() * round_up(column_blocks, slab_blocks);
   }
 };
 
 template <class Rule, int kLanes, int kBatch, bool kSourceIsShared>
 STREW_PORTABLE void fold_run(const FoldJob& job, const Table& source, std::int64_t thread) {
   const Groups& groups = job.groups;
-  const std::int64_t slot = thread / job.column_blocks;
-  const std::int64_t column = (thread - slot * job.column_blocks) * kLanes;
+  std::int64_t slot = thread / job.slab_blocks;
+  std::int64_t block = thread - slot * job.slab_blocks;
+  if (slot >= job.slots()) {
+    const std::int64_t slab = slot / job.slots();
+    slot -= slab * job.slots();
+    block += slab * job.slab_blocks;
+    if (block >= job.column_blocks) return;
+  }
+  const std::int64_t column = block * kLanes;
   const std::int64_t after_runs = slot - groups.runs.slots();
 
   Piece piece;
@@ -47,6 +60,14 @@ STREW_PORTABLE void fold_run(const FoldJob& job, const Table& source, std::int64
 
   const auto begin = static_cast<Position>(piece.span.begin + (piece.number << groups.runs.bits));
   const Span run = {begin, lesser<Position>(begin + groups.runs.length(), piece.span.end)};
+  if constexpr (kSourceIsShared) {
+    // The ids are all that is left to wait for. The threads of a run share fetching them.
+    STREW_NO_UNROLL
+    for (std::int64_t ahead = run.begin + 8 * block; ahead < run.end;
+         ahead += 8 * job.column_blocks) {
+      prefetch(job.ids + ahead);
+    }
+  }
   auto totals = RunFolder<Rule, kLanes, kBatch, kSourceIsShared>(job.input, source, job.output,
                                                                  job.ids, column)
                     .fold(run, piece.number == 0, piece.row, column);
@@ -66,7 +87,7 @@ struct FoldRuns {
 
   FoldJob job;
 
-  STREW_PORTABLE std::int64_t threads() const { return job.threads(); }
+  std::int64_t threads() const { return job.threads(); }
   STREW_PORTABLE void operator()(std::int64_t thread) const {
     fold_run<Rule, kLanes, kBatch, false>(job, job.input.source, thread);
   }

@@ -15,6 +15,7 @@ template <class Rule, int kLanes>
 struct FoldLoadedTable {
   static constexpr int kThreads = 1024;
   static constexpr int kPhases = 2;
+  static constexpr int kResidentTeams = 1;
   // Shared memory answers so soon that a deeper batch would only cost registers.
   static constexpr int kBatch = 4;
   using Storage = typename Totals<Rule, kLanes>::Values::Storage;
@@ -41,8 +42,9 @@ struct FoldLoadedTable {
                         sizeof(typename Rule::In)};
     // Warps are dealt out in turn, so that every team has work even if there is little.
     const std::int64_t first = (thread / 32 * job.teams + team) * 32 + thread % 32;
+    const std::int64_t items = job.fold.threads();
     STREW_NO_UNROLL
-    for (std::int64_t item = first; item < job.fold.threads(); item += job.teams * kThreads) {
+    for (std::int64_t item = first; item < items; item += job.teams * kThreads) {
       fold_run<Rule, kLanes, kBatch, true>(job.fold, copy, item);
     }
   }

@@ -20,7 +20,7 @@ struct JoinJob {
 template <class Rule>
 struct JoinTotals {
   using Acc = typename Rule::Acc;
-  static constexpr int kBatch = 16;
+  static constexpr int kBatch = sizeof(Acc) == 4 ? 32 : 16;
 
   JoinJob job;
 
@@ -60,15 +60,15 @@ struct JoinTotals {
     const auto count = static_cast<int>(
         lesser(job.cut.pieces(first.span.size()) - first.number, std::int64_t{kRunLength}));
     // All but the last are in neighbouring slots.
-    const Acc* next = totals + job.cut.slot(first.span, first.number) * width;
+    std::int64_t offset = job.cut.slot(first.span, first.number) * width;
     const Acc last = totals[job.cut.slot(first.span, first.number + count - 1) * width];
     Acc total = Rule::identity();
     STREW_NO_UNROLL
-    for (int done = 0; done < count - 1; done += kBatch) {
+    for (int left = count - 1; left > 0; left -= kBatch) {
       Several<Acc, kBatch> batch;
       STREW_UNROLL
-      for (int k = 0; k < kBatch; ++k) {
-        batch[k] = done + k < count - 1 ? next[(done + k) * width] : Rule::identity();
+      for (int k = 0; k < kBatch; ++k, offset += width) {
+        batch[k] = k < left ? totals[offset] : Rule::identity();
       }
       STREW_UNROLL
       for (const Acc piece : batch) total = Rule::join(total, piece);

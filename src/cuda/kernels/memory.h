@@ -63,6 +63,13 @@ STREW_PORTABLE T read_input(const void* address) {
 #endif
 }
 
+/// Starts to bring the 32 bytes around a global address closer.
+STREW_PORTABLE void prefetch([[maybe_unused]] const void* address) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L1 [%0];" ::"l"(__cvta_generic_to_global(address)));
+#endif
+}
+
 STREW_PORTABLE std::uint64_t read_unaligned(const std::byte* address, int bytes) {
   std::uint64_t bits = 0;
   STREW_NO_UNROLL
@@ -104,6 +111,23 @@ STREW_PORTABLE void add_atomically(Word* address, Word value) {
   atomicAdd(reinterpret_cast<AtomicWord<Word>*>(address), AtomicWord<Word>{value});
 #else
   *address += value;
+#endif
+}
+
+/// Leaves the lesser or the greater of two integers.
+template <class Integer>
+STREW_PORTABLE void extend_atomically(Integer* address, Integer value, bool lowers) {
+#ifdef __CUDA_ARCH__
+  using Unsigned = AtomicWord<Integer>;
+  using Atomic =
+      std::conditional_t<std::is_signed_v<Integer>, std::make_signed_t<Unsigned>, Unsigned>;
+  if (lowers) {
+    atomicMin(reinterpret_cast<Atomic*>(address), Atomic{value});
+  } else {
+    atomicMax(reinterpret_cast<Atomic*>(address), Atomic{value});
+  }
+#else
+  if (lowers ? value < *address : value > *address) *address = value;
 #endif
 }
 

@@ -23,6 +23,7 @@ template <class Rule>
 struct FoldOwnedRows {
   static constexpr int kThreads = plan::kTeamThreads;
   static constexpr int kPhases = 5;
+  static constexpr int kResidentTeams = 2;
   static constexpr int kBatch = 16;
   using Sums = Totals<Rule, 1>;
 
@@ -50,11 +51,11 @@ struct FoldOwnedRows {
     auto* all_ids = reinterpret_cast<std::uint32_t*>(memory + sizeof(Shared));
     std::uint32_t* my_ids = all_ids + job.entries;
     const int owner = static_cast<int>(team) / job.teams_per_owner;
+    const std::int64_t part = static_cast<int>(team) % job.teams_per_owner;
     if (phase == 0) return prepare(owner, thread, shared);
-    if (phase == 1) return mark_entries(thread, shared, all_ids);
+    if (phase == 1) return mark_entries(part * job.team_columns, thread, shared, all_ids);
     if (phase == 2) return list_entries(owner, thread, shared, all_ids, my_ids);
 
-    const std::int64_t part = static_cast<int>(team) % job.teams_per_owner;
     const std::int64_t column = part * job.team_columns + thread % job.team_columns;
     const int run = thread / job.team_columns;
     if (shared.count < 0 || column >= job.output.columns) return;
@@ -73,7 +74,8 @@ struct FoldOwnedRows {
     shared.row = to[0];
   }
 
-  STREW_PORTABLE void mark_entries(int thread, Shared& shared, std::uint32_t* all_ids) const {
+  STREW_PORTABLE void mark_entries(std::int64_t column, int thread, Shared& shared,
+                                   std::uint32_t* all_ids) const {
     if (shared.row == kNoRow) return;
     STREW_NO_UNROLL
     for (int first = thread; first < job.entries; first += kThreads * kIndexBatch) {
@@ -87,7 +89,19 @@ struct FoldOwnedRows {
         const auto entry = static_cast<std::uint32_t>(batch[k]);
         add_atomically(&shared.is_mine[entry / 32], 1U << entry % 32);
         all_ids[entry] = Sums::kWeighs ? entry : static_cast<std::uint32_t>(from[k]);
+        prefetch_row(from[k], column);
       }
+    }
+  }
+
+  /// The few threads that fold a long row would otherwise wait for memory once per batch.
+  STREW_PORTABLE void prefetch_row(std::int64_t row, std::int64_t column) const {
+    const Table& source = job.input.source;
+    if (source.row_axes != nullptr || source.column_axes != nullptr) return;
+    const std::int64_t end = lesser(column + job.team_columns, job.output.columns);
+    STREW_NO_UNROLL
+    for (; column < end; column += 32 / sizeof(typename Rule::In)) {
+      prefetch(source.base + row * source.row_stride + column * source.column_stride);
     }
   }
 

@@ -158,6 +158,8 @@ class RunFolder {
   using Weight = Packet<typename Rule::In, 1>;
   using AccumulatorWeight = Packet<Acc, 1>;
   static constexpr bool kWeighs = Sums::kWeighs;
+  /// Where a load brings one value, checking for the end of the run would double the work.
+  static constexpr bool kWholeBatches = (kLanes == 1 || kSourceIsShared) && Sums::kDivides;
 
  public:
   /// If `ids` is null, each position is its own id.
@@ -185,6 +187,17 @@ class RunFolder {
       for (Position position = run.begin; position < run.end; ++position) add_one(position, totals);
       return totals;
     }
+    if constexpr (kWholeBatches) {
+      STREW_NO_UNROLL
+      for (; run.size() >= 2 * kBatch; run.begin += kBatch) {
+        Several<Values, kBatch> values;
+        Several<Acc, kBatch> factors;
+        read_rows(ids, kBatch, values, factors);
+        read_ids(run.begin + kBatch, ids);
+        STREW_UNROLL
+        for (int k = 0; k < kBatch; ++k) totals.add(values[k] ^ input_.mask, factors[k], output_);
+      }
+    }
     STREW_NO_UNROLL
     for (Position position = run.begin; position < run.end; position += kBatch) {
       const Position left = run.end - position;
@@ -202,6 +215,11 @@ class RunFolder {
   }
 
  private:
+  STREW_PORTABLE void read_ids(Position first, Several<std::uint32_t, kBatch>& ids) const {
+    STREW_UNROLL
+    for (int k = 0; k < kBatch; ++k) ids[k] = ids_ != nullptr ? (ids_ + first)[k] : first + k;
+  }
+
   STREW_PORTABLE void read_ids(Position first, Position end,
                                Several<std::uint32_t, kBatch>& ids) const {
     STREW_UNROLL

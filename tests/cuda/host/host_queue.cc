@@ -90,7 +90,13 @@ std::int64_t HostQueue::least_of(const Body& body) {
   return least;
 }
 
-std::int64_t HostQueue::least(const cuda::FindBadEntry& body) { return least_of(body); }
+std::int64_t HostQueue::least(const cuda::FindBadEntry& body,
+                              const std::function<void()>& meanwhile) {
+  const std::int64_t least = least_of(body);
+  meanwhile();
+  return least;
+}
+
 std::int64_t HostQueue::least(const cuda::FindLargestIndex& body) { return least_of(body); }
 
 void HostQueue::download(void* to, const void* from, std::size_t bytes) {

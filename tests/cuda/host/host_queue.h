@@ -25,7 +25,8 @@ class HostQueue final : public cuda::Queue {
   std::size_t sort_workspace_bytes(const plan::GpuSort& sort, std::int64_t entries) override;
   cuda::Pairs group(const cuda::GroupJob& job) override;
 
-  std::int64_t least(const cuda::FindBadEntry& body) override;
+  std::int64_t least(const cuda::FindBadEntry& body,
+                     const std::function<void()>& meanwhile) override;
   std::int64_t least(const cuda::FindLargestIndex& body) override;
   void download(void* to, const void* from, std::size_t bytes) override;
 
