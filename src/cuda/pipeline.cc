@@ -46,7 +46,8 @@ void Pipeline::reserve_for_sort() {
   spans_ = reserve((plan_.visits_every_row ? problem_.rows : marks) * sizeof(Span));
   const bool sums_weights = weighs_ && problem_.divisor != Divisor::kNone;
   const std::int64_t slot_bytes =
-      (problem_.columns + (sums_weights ? problem_.heads : 0)) * problem_.partial_item_bytes();
+      round_up(problem_.columns + (sums_weights ? problem_.heads : 0), Slots::kStrip) *
+      problem_.partial_item_bytes();
   for (Region& totals : totals_) {
     std::int64_t bytes = 0;
     // A broadcast source can be that large.
@@ -275,7 +276,7 @@ void Pipeline::fold_sorted() {
                  .slab_blocks = plan_.slab_blocks,
                  .groups = groups_,
                  .ids = sorted_payloads_,
-                 .totals = at<void>(totals_[0]),
+                 .totals = {at<void>(totals_[0]), groups_.runs.slots()},
                  .output = output(),
                  .input = input()};
   if (plan_.sort.payload == plan::Payload::kValue) {
@@ -296,8 +297,12 @@ void Pipeline::join(const FoldJob& folded) {
   const Fold fold = {folded.fold.join().reduction, folded.fold.out_dtype()};
   int level = 0;
   for (Cut cut = folded.groups.runs; cut.slots() > 0; cut = cut.next_level(), ++level) {
-    queue_.launch(JoinJob{fold, folded.groups, cut, at<void>(totals_[level % 2]),
-                          at<void>(totals_[1 - level % 2]), folded.output});
+    queue_.launch(JoinJob{fold,
+                          folded.groups,
+                          cut,
+                          {at<void>(totals_[level % 2]), cut.slots()},
+                          {at<void>(totals_[1 - level % 2]), cut.next_level().slots()},
+                          folded.output});
   }
 }
 

@@ -17,7 +17,7 @@ struct FoldJob {
   std::int64_t slab_blocks;
   Groups groups;
   const std::uint32_t* ids;
-  void* totals;  ///< The slots of groups.runs.
+  Slots totals;  ///< Of groups.runs.
   Output output;
   Input input;
 

@@ -11,8 +11,8 @@ struct JoinJob {
   Fold fold;  ///< A sum, product or maximum of the output's dtype.
   Groups groups;
   Cut cut;
-  const void* totals;  ///< The slots of `cut`.
-  void* next_totals;   ///< Those of the next level.
+  Slots totals;  ///< Of `cut`.
+  Slots next_totals;
   Output output;
 };
 
@@ -20,7 +20,7 @@ struct JoinJob {
 template <class Rule>
 struct JoinTotals {
   using Acc = typename Rule::Acc;
-  static constexpr int kBatch = sizeof(Acc) == 4 ? 32 : 16;
+  static constexpr int kBatch = sizeof(Acc) == 4 ? 64 : 32;
 
   JoinJob job;
 
@@ -42,7 +42,7 @@ struct JoinTotals {
     Totals<Rule, 1> totals = {{join(first, column)}, 0};
     if constexpr (Totals<Rule, 1>::kDivides) {
       if (output.sums_weights()) {
-        totals.weight = join(first, output.columns + column / output.columns_per_head);
+        totals.weight = join(first, output.weight_column(column));
       }
     }
     const Cut next = job.cut.next_level();
@@ -55,20 +55,20 @@ struct JoinTotals {
   }
 
   STREW_PORTABLE Acc join(const Piece& first, std::int64_t column) const {
-    const std::int64_t width = job.output.totals_per_row();
-    const Acc* totals = static_cast<const Acc*>(job.totals) + column;
     const auto count = static_cast<int>(
         lesser(job.cut.pieces(first.span.size()) - first.number, std::int64_t{kRunLength}));
     // All but the last are in neighbouring slots.
-    std::int64_t offset = job.cut.slot(first.span, first.number) * width;
-    const Acc last = totals[job.cut.slot(first.span, first.number + count - 1) * width];
+    const Acc* totals = job.totals.at<Acc>(job.cut.slot(first.span, first.number), column);
+    const Acc last =
+        *job.totals.at<Acc>(job.cut.slot(first.span, first.number + count - 1), column);
     Acc total = Rule::identity();
     STREW_NO_UNROLL
-    for (int left = count - 1; left > 0; left -= kBatch) {
+    for (int done = 0; done < count - 1; done += kBatch) {
+      const Acc* next = totals + done * Slots::kStrip;
       Several<Acc, kBatch> batch;
       STREW_UNROLL
-      for (int k = 0; k < kBatch; ++k, offset += width) {
-        batch[k] = k < left ? totals[offset] : Rule::identity();
+      for (int k = 0; k < kBatch; ++k) {
+        batch[k] = k < count - 1 - done ? next[k * Slots::kStrip] : Rule::identity();
       }
       STREW_UNROLL
       for (const Acc piece : batch) total = Rule::join(total, piece);

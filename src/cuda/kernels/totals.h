@@ -60,9 +60,23 @@ struct Output {
   STREW_PORTABLE bool sums_weights() const {
     return columns_per_head != 0 && divisor != Divisor::kNone;
   }
-  /// An unfinished row has a total per column, and then one per head if it sums weights.
-  STREW_PORTABLE std::int64_t totals_per_row() const {
-    return columns + (sums_weights() ? columns / columns_per_head : 0);
+  /// Where Slots has the sum of a column's weights.
+  STREW_PORTABLE std::int64_t weight_column(std::int64_t column) const {
+    return columns + column / columns_per_head;
+  }
+};
+
+/// The totals of unfinished rows. A slot has one per column, and then one per head if weights are
+/// summed. They lie in strips of columns, so that a constant step leads from slot to slot.
+struct Slots {
+  static constexpr int kStrip = 16;
+
+  void* base;
+  std::int64_t count;
+
+  template <class Acc>
+  STREW_PORTABLE Acc* at(std::int64_t slot, std::uint64_t column) const {
+    return static_cast<Acc*>(base) + (column / kStrip * count + slot) * kStrip + column % kStrip;
   }
 };
 
@@ -134,14 +148,14 @@ struct Totals {
   }
 
   /// Leaves the totals in a slot, for a later launch to join.
-  STREW_PORTABLE void save(const Output& output, void* slots, std::int64_t slot,
+  STREW_PORTABLE void save(const Output& output, Slots slots, std::int64_t slot,
                            std::int64_t column) const {
-    Acc* totals = static_cast<Acc*>(slots) + slot * output.totals_per_row();
+    Acc* totals = slots.at<Acc>(slot, column);
     STREW_UNROLL
-    for (int lane = 0; lane < kLanes; ++lane) totals[column + lane] = lanes[lane];
+    for (int lane = 0; lane < kLanes; ++lane) totals[lane] = lanes[lane];
     if constexpr (kDivides) {
       if (output.sums_weights() && column % output.columns_per_head == 0) {
-        totals[output.columns + column / output.columns_per_head] = weight;
+        *slots.at<Acc>(slot, output.weight_column(column)) = weight;
       }
     }
   }
