@@ -73,13 +73,19 @@ struct VectorLanes {
     return hn::Xor(bits, hn::And(hn::BroadcastSignBit(bits), all(Rule::kLargest)));
   }
 
+  /// In unsigned lanes: on Arm, GCC assumes that signed ones never wrap.
+  static HWY_INLINE V rotate(V keys, auto distance) {
+    const hn::RebindToUnsigned<D> d;
+    const auto step = hn::Set(d, static_cast<hn::TFromD<decltype(d)>>(distance));
+    return hn::BitCast(D(), hn::Add(hn::BitCast(d, keys), step));
+  }
+
   template <class T>
   static HWY_INLINE V load(const std::byte* address) {
     if constexpr (std::same_as<T, Acc>) {
       return load_lanes(D(), address);
     } else if constexpr (kIsExtreme) {
-      return hn::Add(flip_negative(load_lanes(D(), address)),
-                     all(static_cast<Acc>(Rule::kRotation)));
+      return rotate(flip_negative(load_lanes(D(), address)), Rule::kRotation);
     } else if constexpr (Half<T>) {
       return widen_halves<T>(D(), load_lanes(hn::Rebind<std::uint16_t, D>(), address));
     } else if constexpr (std::same_as<T, bool>) {
@@ -95,7 +101,7 @@ struct VectorLanes {
     if constexpr (std::same_as<T, Acc>) {
       store_lanes(lanes, address);
     } else if constexpr (kIsExtreme) {
-      store_lanes(flip_negative(hn::Sub(lanes, all(static_cast<Acc>(Rule::kRotation)))), address);
+      store_lanes(flip_negative(rotate(lanes, -Rule::kRotation)), address);
     } else {
       store_lanes(narrow_to_halves<T>(D(), lanes), address);
     }
