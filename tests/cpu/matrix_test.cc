@@ -60,6 +60,30 @@ TEST_P(Matrix, SpecialValuesInEveryDtype) {
   }
 }
 
+TEST_P(Matrix, AHotRowInACallLargeEnoughToBeSampled) {
+  Random random(static_cast<int>(GetParam()));
+  for (const DType dtype : kAllDTypes) {
+    if (!accepts(GetParam(), dtype)) continue;
+    for (int round = 0; round < rounds(1, 8); ++round) {
+      const Case recipe = {.op = GetParam(),
+                           .dtype = dtype,
+                           .entries = 30'000,
+                           .rows = random.pick({2, 60, 5000}),
+                           .columns = random.pick({1, 1, 3, 9}),
+                           .source_rows = 200,
+                           .spread = random.pick({Spread::kHot, Spread::kHot, Spread::kOneRow}),
+                           .bounds = random.up_to(Bounds::kDrop),
+                           .strays = true,
+                           .values = random.pick({Values::kOrdinary, Values::kTiny}),
+                           .destination = random.up_to(Destination::kInPlace),
+                           .seed = random.bits()};
+      std::vector<Setting> settings = every_planning(random.between(1, 3));
+      for (Setting& setting : settings) setting.isa = random.pick(available_isas());
+      ASSERT_TRUE(is_right(recipe, settings));
+    }
+  }
+}
+
 TEST_P(Matrix, EveryWorkerCountUpTo256) {
   const Trial trial(build({.op = GetParam(),
                            .entries = 1500,

@@ -132,6 +132,32 @@ TEST(BadIndex, IsFoundWhenThereIsNothingToFold) {
 using BadIndices = testing::TestWithParam<Operator>;
 INSTANTIATE_TEST_SUITE_P(Each, BadIndices, testing::ValuesIn(kAllOperators), kByName);
 
+TEST_P(BadIndices, AreFoundAtEveryPlaceOfASmallCall) {
+  // Cut to 32 bits, this one would be valid.
+  constexpr std::int64_t kBad = (std::int64_t{1} << 32) + 1;
+  std::vector<Setting> settings;
+  for (const Isa isa : available_isas()) settings.push_back({.isa = isa});
+  for (const std::int64_t entries : {1, 8, 16, 33, 64, 65}) {
+    for (std::int64_t place = 0; place < entries; ++place) {
+      const Call call = build({.op = GetParam(),
+                               .entries = entries,
+                               .rows = 2,
+                               .order = Order::kSorted,
+                               .destination = Destination::kInPlace});
+      const bool in_ids = is_segment(call.op) && place % 2 == 1;
+      set_index(in_ids ? *call.segment_ids : *call.indices, place, kBad);
+      const std::string error = error_of(call);
+      ASSERT_TRUE(error.starts_with("IndexError: " + std::string(name(call.op)) +
+                                    (in_ids ? ": segment_ids[" : ": indices[") +
+                                    std::to_string(place) + (is_segment(call.op) ? "" : ", 0") +
+                                    "] is 4294967297") &&
+                  !error.ends_with("]"))
+          << error;
+      ASSERT_TRUE(fails_with(call, error, settings));
+    }
+  }
+}
+
 /// Spoils up to three coordinates, and returns the words for the first of them.
 std::string spoil(const Array& indices, const Dims& limits, Bounds bounds, Random& random) {
   const std::int64_t last = indices.size() - 1;

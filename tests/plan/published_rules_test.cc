@@ -132,7 +132,8 @@ TEST(PublishedHalving, ChoosesTheGridAgain) {
   EXPECT_EQ((Segments{12, 8, 1, 48 * kKiB}.grid()), std::pair(1, 12));
 }
 
-// Halving one worker must not leave none, or no grid to choose from.
+// Halving one worker must not leave none, or no grid to choose from. Two things prevent it: the
+// rule needs five entries, and the count stops at 1. Without them this test divides by zero.
 TEST(PublishedHalving, LeavesOneCoreItsWorker) {
   for (std::int64_t entries = 0; entries <= 12; ++entries) {
     for (const std::int64_t row_bytes : {std::int64_t{1}, std::int64_t{100}, 20 * kKiB}) {
