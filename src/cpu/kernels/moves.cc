@@ -1,6 +1,5 @@
 // MoveKernels: copies that a row-by-row loop would do badly.
 
-#include <array>
 #include <cstring>
 
 #include "cpu/kernels/lanes.h"
@@ -15,11 +14,13 @@ template <class T>
 HWY_INLINE void transpose_square(const Rows& to, const Rows& from) {
   constexpr int kSide = kTransposedBytes / sizeof(T);
   const hn::Full128<T> d;
-  std::array<hn::Vec128<T>, kSide> rows;
+  // On Arm, the constructor of a std::array cannot inline that of a vector.
+  hn::Vec128<T> rows[kSide];
   STREW_UNROLLED for (int i = 0; i < kSide; ++i) rows[i] = load_lanes(d, from[i]);
   // Each perfect shuffle rotates the bits of (row, column) by one.
   STREW_UNROLLED for (int rotated = 1; rotated < kSide; rotated *= 2) {
-    const auto before = rows;
+    hn::Vec128<T> before[kSide];
+    STREW_UNROLLED for (int i = 0; i < kSide; ++i) before[i] = rows[i];
     STREW_UNROLLED for (int i = 0; i < kSide / 2; ++i) {
       rows[2 * i] = hn::InterleaveLower(d, before[i], before[i + kSide / 2]);
       rows[2 * i + 1] = hn::InterleaveUpper(d, before[i], before[i + kSide / 2]);
