@@ -139,6 +139,24 @@ TEST_P(RunLengths, ManyRowsOfAboutARunOrSeveral) {
   }
 }
 
+TEST_P(RunLengths, ManyLongRowsFarApartInATallTable) {
+  // Their run totals may be kept in a hash table, where some will collide.
+  Random random(static_cast<int>(GetParam()));
+  for (int round = 0; round < rounds(2, 20); ++round) {
+    Case recipe = float_case(GetParam(), random);
+    recipe.entries = 30'000;
+    recipe.rows = 50'000;
+    recipe.columns = random.pick({1, 3});
+    recipe.weights = Weights::kNone;
+    const Call call = build(recipe);
+    std::vector<std::int64_t> long_rows(100);
+    for (std::int64_t& row : long_rows) row = random.below(recipe.rows);
+    const Array& targets = is_segment(call.op) ? *call.segment_ids : *call.indices;
+    for (std::int64_t& row : targets.values<std::int64_t>()) row = random.pick(long_rows);
+    ASSERT_TRUE(is_right(Trial(call), every_planning(random.between(1, 3)))) << to_string(recipe);
+  }
+}
+
 TEST_P(RunLengths, LongRowsThatAreAlsoWide) {
   Random random(static_cast<int>(GetParam()));
   for (int round = 0; round < rounds(1, 10); ++round) {

@@ -162,6 +162,8 @@ TEST(Result, IsRightWhenItIsLargeAndMostlyEmpty) {
   // Large enough to be asked for as zeroed memory.
   for (const Operator op : {Operator::kScatterNd, Operator::kSegmentMean}) {
     const Trial trial(build({.op = op, .entries = 500, .rows = 300'000, .columns = 32}));
+    // The next result may get this one's memory.
+    std::ranges::fill(invoke(trial.call()).values<float>(), 1);
     EXPECT_EQ(trial.run({}), "");
     EXPECT_TRUE(is_right(trial, {{.workers = 3}, {.rules = Rules::kPublished, .workers = 3}}));
   }

@@ -132,6 +132,20 @@ def test_a_result_is_an_ordinary_array():
     assert result.flags.writeable
 
 
+@pytest.mark.parametrize("mebibytes", [1, 40, 80])
+def test_results_never_share_memory_or_show_an_earlier_one(mebibytes):
+    shape = (mebibytes << 10, 256)
+    ones = np.broadcast_to(np.float32(1), shape)
+    kept = strew.scatter_nd_add(ones, [[0]], 1)[1:]
+    for _ in range(2):
+        assert strew.scatter_nd_mul(ones, [[0]], 5).sum(dtype=float) == ones.size + 4 * 256
+        zeros = strew.scatter_nd([[7]], np.float32(3), shape)
+        assert np.count_nonzero(zeros) == 256
+        zeros[...] = 9
+        del zeros
+    assert (kept == 1).all()
+
+
 def test_calls_leak_nothing():
     data, swapped, indices = np.zeros(4), np.zeros(4, ">f8"), np.array([[1]])
 
