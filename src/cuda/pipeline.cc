@@ -8,6 +8,21 @@ namespace {
 
 constexpr std::int64_t kScratchAlignment = 256;
 
+/// Returns the sorted pairs.
+Pairs group_entries(Queue& queue, const GroupJob& job) {
+  if (job.sort.in_one_launch) {
+    const SortJob whole(job, queue.machine());
+    queue.launch(whole);
+    return whole.sorted();
+  }
+  queue.launch(job.make);
+  const Pairs sorted = queue.sort(job);
+  FindSpans find = job.find;
+  find.groups.keys = sorted.keys;
+  queue.launch(find);
+  return sorted;
+}
+
 }  // namespace
 
 Pipeline::Pipeline(const Problem& problem, const plan::GpuPlan& plan, Queue& queue)
@@ -38,7 +53,9 @@ void Pipeline::reserve_for_sort() {
   const std::int64_t entries = problem_.entries;
   for (Region& keys : keys_) keys = reserve(entries * (plan_.sort.wide_keys ? 8 : 4));
   for (Region& payloads : payloads_) payloads = reserve(entries * sizeof(std::uint32_t));
-  sort_workspace_ = reserve(queue_.sort_workspace_bytes(plan_.sort, entries));
+  sort_workspace_ = reserve(
+      plan_.sort.in_one_launch ? SortLayout(plan_.sort, entries, queue_.machine()).workspace_bytes()
+                               : queue_.sort_workspace_bytes(plan_.sort, entries));
   if (updates_) return;
 
   Cut cut = {plan_.sort.run_bits, entries};
@@ -241,20 +258,20 @@ void Pipeline::group() {
   };
   groups_ = {.rows = problem_.rows, .runs = {sort.run_bits, problem_.entries}};
   (plan_.visits_every_row ? groups_.row_spans : groups_.mark_spans) = at<Span>(spans_);
-  const Pairs sorted =
-      queue_.group({.sort = sort,
-                    .spare = pairs(1),
-                    .workspace = at<void>(sort_workspace_),
-                    .workspace_bytes = sort_workspace_.bytes,
-                    .find = {groups_},
-                    .make = {.pairs = pairs(0),
-                             .entries = problem_.entries,
-                             .rows = problem_.rows,
-                             .row_spans = groups_.row_spans,
-                             .payload = sort.payload,
-                             .value_bytes = problem_.columns * problem_.source_item_bytes(),
-                             .source = source_table(),
-                             .indices = indices()}});
+  const Pairs sorted = group_entries(
+      queue_, {.sort = sort,
+               .spare = pairs(1),
+               .workspace = at<void>(sort_workspace_),
+               .workspace_bytes = sort_workspace_.bytes,
+               .find = {groups_},
+               .make = {.pairs = pairs(0),
+                        .entries = problem_.entries,
+                        .rows = problem_.rows,
+                        .row_spans = groups_.row_spans,
+                        .payload = sort.payload,
+                        .value_bytes = problem_.columns * problem_.source_item_bytes(),
+                        .source = source_table(),
+                        .indices = indices()}});
   groups_.keys = sorted.keys;
   sorted_payloads_ = sorted.payloads;
 }

@@ -11,6 +11,7 @@
 #include "cuda/kernels/grouping.h"
 #include "cuda/kernels/join.h"
 #include "cuda/kernels/owned_rows.h"
+#include "cuda/kernels/radix_sort.h"
 #include "cuda/kernels/search.h"
 #include "cuda/kernels/upload.h"
 #include "plan/gpu_plan.h"
@@ -38,10 +39,14 @@ class Queue {
   virtual void launch(const FoldJob& job) = 0;
   virtual void launch(const FullLoadJob& job) = 0;
   virtual void launch(const JoinJob& job) = 0;
+  virtual void launch(const MakePairs& body) = 0;
+  virtual void launch(const FindSpans& body) = 0;
+  virtual void launch(const SortJob& job) = 0;
 
+  // The device-wide sort.
   virtual std::size_t sort_workspace_bytes(const plan::GpuSort& sort, std::int64_t entries) = 0;
-  /// Returns the sorted pairs: those of job.make, or job.spare.
-  virtual Pairs group(const GroupJob& job) = 0;
+  /// Sorts the pairs that job.make has made, and returns the result: those, or job.spare.
+  virtual Pairs sort(const GroupJob& job) = 0;
 
   // These wait for the device, but not for the work that `meanwhile` queues.
   virtual std::int64_t least(const FindBadEntry& body, const std::function<void()>& meanwhile) = 0;

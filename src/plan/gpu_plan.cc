@@ -200,7 +200,7 @@ class Planner {
                  .payload = payload()};
     // Segment ids mostly come sorted, and CUB's device-wide sort cannot be called off by a kernel.
     sort.expects_order = problem_.family == Family::kSegment;
-    sort.block_step = tuning_.sorted_entries_step;
+    sort.team_step = tuning_.sorted_entries_step;
     sort.in_one_launch =
         !sort.wide_keys &&
         (sort.expects_order || problem_.entries <= tuning_.most_entries_sorted_in_one_launch);

@@ -32,7 +32,7 @@ struct GpuSort {
   /// One kernel groups the entries, and skips the sort if it finds them in order.
   bool in_one_launch = false;
   bool expects_order = false;
-  std::int64_t block_step = 0;  ///< See GpuTuning::sorted_entries_step.
+  std::int64_t team_step = 0;  ///< See GpuTuning::sorted_entries_step.
   Payload payload = Payload::kEntry;
   /// Rows longer than 2^run_bits entries are cut, and joined by later launches.
   int run_bits = 0;

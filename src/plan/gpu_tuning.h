@@ -31,7 +31,7 @@ struct GpuTuning {
 
   /// Scatters with more entries take CUB's device-wide sort.
   std::int64_t most_entries_sorted_in_one_launch = 8 << 20;
-  /// A block of that one launch has a multiple of so many entries.
+  /// A team of that one launch has a multiple of so many entries, itself a multiple of 128.
   std::int64_t sorted_entries_step = 2048;
 
   /// Rows of eight slabs or more are folded a slab at a time.

@@ -26,7 +26,8 @@ TEST_P(GpuMatrix, EveryDtypeUnderEveryStrategy) {
   Random random(static_cast<int>(GetParam()));
   for (const DType dtype : kAllDTypes) {
     if (!accepts(GetParam(), dtype)) continue;
-    for (Case recipe : shapes) {
+    for (int shape = 0; shape < rounds(4, static_cast<int>(shapes.size())); ++shape) {
+      Case recipe = shapes[shape];
       recipe.op = GetParam();
       recipe.dtype = dtype;
       recipe.values = random.pick({Values::kOrdinary, Values::kRareSpecial});

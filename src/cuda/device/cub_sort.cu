@@ -1,4 +1,4 @@
-// Groups entries with CUB's device-wide radix sort.
+// CUB's device-wide radix sort.
 
 #include <cub/device/device_radix_sort.cuh>
 
@@ -27,23 +27,16 @@ auto sorter_for(const plan::GpuSort& sort) {
 }  // namespace
 
 std::size_t StreamQueue::sort_workspace_bytes(const plan::GpuSort& sort, std::int64_t entries) {
-  if (sort.in_one_launch) return one_launch_workspace_bytes(sort, entries);
   std::size_t bytes = 0;
   sorter_for(sort)(nullptr, bytes, {}, {}, entries, sort.key_bits, stream_);
   return bytes;
 }
 
-Pairs StreamQueue::group(const GroupJob& job) {
-  if (job.sort.in_one_launch) return group_in_one_launch(job);
-  launch(job.make);
+Pairs StreamQueue::sort(const GroupJob& job) {
   std::size_t bytes = job.workspace_bytes;
   const bool moved = sorter_for(job.sort)(job.workspace, bytes, job.make.pairs, job.spare,
                                           job.make.entries, job.sort.key_bits, stream_);
-  const Pairs sorted = moved ? job.spare : job.make.pairs;
-  FindSpans find = job.find;
-  find.groups.keys = sorted.keys;
-  launch(find);
-  return sorted;
+  return moved ? job.spare : job.make.pairs;
 }
 
 }  // namespace strew::cuda

@@ -22,9 +22,12 @@ class StreamQueue final : public Queue {
   void launch(const FoldJob& job) override;
   void launch(const FullLoadJob& job) override;
   void launch(const JoinJob& job) override;
+  void launch(const MakePairs& body) override;
+  void launch(const FindSpans& body) override;
+  void launch(const SortJob& job) override;
 
   std::size_t sort_workspace_bytes(const plan::GpuSort& sort, std::int64_t entries) override;
-  Pairs group(const GroupJob& job) override;
+  Pairs sort(const GroupJob& job) override;
 
   std::int64_t least(const FindBadEntry& body, const std::function<void()>& meanwhile) override;
   std::int64_t least(const FindLargestIndex& body) override;
@@ -49,13 +52,8 @@ class StreamQueue final : public Queue {
                      const Parameters&... arguments);
   void launch_kernel(const void* kernel, const Grid& grid, void** arguments);
 
-  void launch(const MakePairs& body);
-  void launch(const FindSpans& body);
   void fold_sums(const FoldJob& job);
   void fold_others(const FoldJob& job);
-
-  std::size_t one_launch_workspace_bytes(const plan::GpuSort& sort, std::int64_t entries) const;
-  Pairs group_in_one_launch(const GroupJob& job);
 
   template <class Body>
   std::int64_t search(const Body& body, const std::function<void()>& meanwhile);

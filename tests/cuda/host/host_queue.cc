@@ -9,17 +9,12 @@
 #include "cuda/device.h"
 
 namespace strew::test {
-namespace {
-
-constexpr int kJunk = 0xa5;
 
 std::vector<std::int64_t> counting(std::int64_t count) {
   std::vector<std::int64_t> numbers(count);
   std::iota(numbers.begin(), numbers.end(), 0);
   return numbers;
 }
-
-}  // namespace
 
 void HostQueue::shuffled(std::int64_t count, const std::function<void(std::int64_t)>& visit) {
   std::vector<std::int64_t> order = counting(count);
@@ -44,6 +39,8 @@ void HostQueue::run_teams(std::int64_t teams, int phases, int threads, std::size
 }
 
 void HostQueue::launch(const cuda::UploadProblem& body) { threads(body); }
+void HostQueue::launch(const cuda::MakePairs& body) { threads(body); }
+void HostQueue::launch(const cuda::FindSpans& body) { threads(body); }
 void HostQueue::launch(const cuda::CopyJob& job) { dispatch(job, *this); }
 void HostQueue::launch(const cuda::LastUpdatesJob& job) { dispatch(job, *this); }
 void HostQueue::launch(const cuda::AtomicsJob& job) { dispatch(job, *this); }
@@ -54,33 +51,6 @@ void HostQueue::launch(const cuda::JoinJob& job) { dispatch(job, *this); }
 void HostQueue::launch(const cuda::FoldJob& job) {
   cuda::dispatch_sums(job, *this);
   cuda::dispatch_others(job, *this);
-}
-
-std::size_t HostQueue::sort_workspace_bytes(const plan::GpuSort& /*sort*/,
-                                            std::int64_t /*entries*/) {
-  return 0;
-}
-
-/// Like a radix sort, this looks at key_bits only, and leaves nothing of use in the other buffer.
-cuda::Pairs HostQueue::group(const cuda::GroupJob& job) {
-  threads(job.make);
-  const cuda::Pairs& made = job.make.pairs;
-  const std::uint64_t mask = ~std::uint64_t{0} >> (64 - job.sort.key_bits);
-  std::vector<std::int64_t> order = counting(job.make.entries);
-  std::stable_sort(order.begin(), order.end(), [&](std::int64_t a, std::int64_t b) {
-    return (made.keys[a] & mask) < (made.keys[b] & mask);
-  });
-  for (std::int64_t position = 0; position < job.make.entries; ++position) {
-    job.spare.keys.set(position, made.keys[order[position]]);
-    job.spare.payloads[position] = made.payloads[order[position]];
-  }
-  std::memset(made.keys.base, kJunk, order.size() * (made.keys.wide ? 8 : 4));
-  std::memset(made.payloads, kJunk, order.size() * sizeof(*made.payloads));
-
-  cuda::FindSpans find = job.find;
-  find.groups.keys = job.spare.keys;
-  threads(find);
-  return job.spare;
 }
 
 template <class Body>

@@ -3,15 +3,23 @@
 #pragma once
 
 #include <functional>
+#include <vector>
 
 #include "cuda/queue.h"
 #include "support/random.h"
 
 namespace strew::test {
 
+/// The byte that stands for what a GPU leaves undefined.
+inline constexpr int kJunk = 0xa5;
+
+/// From 0 up to `count`.
+std::vector<std::int64_t> counting(std::int64_t count);
+
 class HostQueue final : public cuda::Queue {
  public:
-  plan::GpuMachine machine() const override { return {.multiprocessors = 3}; }
+  /// The fewest multiprocessors that give the sort more than one squad.
+  plan::GpuMachine machine() const override { return {.multiprocessors = 9}; }
 
   void launch(const cuda::UploadProblem& body) override;
   void launch(const cuda::CopyJob& job) override;
@@ -21,9 +29,12 @@ class HostQueue final : public cuda::Queue {
   void launch(const cuda::FoldJob& job) override;
   void launch(const cuda::FullLoadJob& job) override;
   void launch(const cuda::JoinJob& job) override;
+  void launch(const cuda::MakePairs& body) override;
+  void launch(const cuda::FindSpans& body) override;
+  void launch(const cuda::SortJob& job) override;
 
   std::size_t sort_workspace_bytes(const plan::GpuSort& sort, std::int64_t entries) override;
-  cuda::Pairs group(const cuda::GroupJob& job) override;
+  cuda::Pairs sort(const cuda::GroupJob& job) override;
 
   std::int64_t least(const cuda::FindBadEntry& body,
                      const std::function<void()>& meanwhile) override;
