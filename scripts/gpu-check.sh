@@ -35,19 +35,26 @@ step_cpu() {
 
 step_gpu() {
   # Most of the time goes into the reference, so shards share the GPU.
-  seq 0 3 | GTEST_TOTAL_SHARDS=4 xargs -P 4 -I {} \
+  seq 0 3 | STREW_TEST_FULL=1 GTEST_TOTAL_SHARDS=4 xargs -P 4 -I {} \
     env GTEST_SHARD_INDEX={} "$build/tests/gpu/gpu_test" --gtest_brief=1
   "$python" -m pytest -q tests/gpu
 }
 
+# sanitize TOOL TESTS [OPTION...]
+sanitize() {
+  compute-sanitizer --error-exitcode 1 --tool "$1" "${@:3}" \
+    "$build/tests/gpu/gpu_test" --gtest_brief=1 --gtest_filter="$2" | sed "s/^/$1: /"
+}
+
 step_sanitizer() {
-  # Every kernel, and the sorts across blocks. The tests of streams cannot run one launch at a time.
-  local tests='*.EveryDtypeUnderEveryStrategy/*:GpuSort.*:GpuRuns.RowsAround*'
-  local one_of_each='*.EveryDtype*/scatter_nd_update:*.EveryDtype*/sparse_segment_sqrtn:GpuSort.*'
-  printf '%s\n' "memcheck --gtest_filter=$tests" "synccheck --gtest_filter=$one_of_each" \
-    "racecheck --gtest_filter=$one_of_each:*.EveryDtype*/scatter_nd_max" |
-    xargs -P 3 -L 1 bash -c 'compute-sanitizer --error-exitcode 1 --tool "$1" "$0" --gtest_brief=1 "$2" |
-      sed "s/^/$1: /"; exit "${PIPESTATUS[0]}"' "$build/tests/gpu/gpu_test"
+  local sorts='GpuSort.IsStable*' special='*.SpecialValuesInEveryDtype' runs=()
+  local with_teams="$sorts:$special/scatter_nd_max:$special/scatter_nd_update:$special/*_sqrtn"
+  sanitize memcheck "$special/*" & runs+=($!)
+  sanitize memcheck "$sorts:GpuRuns.RowsAround*:*.Small/0" & runs+=($!)
+  sanitize synccheck "$with_teams" & runs+=($!)
+  # That kernel reads words that others change atomically, on purpose.
+  sanitize racecheck "$with_teams" --kernel-name-exclude kns=FoldAtomically & runs+=($!)
+  for run in "${runs[@]}"; do wait "$run"; done
 }
 
 step_bench() {

@@ -1,5 +1,6 @@
 """The arrays of a case, as tensors on the GPU."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import torch
@@ -29,6 +30,13 @@ class GpuInputs(Inputs):
             self.segment_ids = to_tensor(host.segment_ids).cuda()
             self.offsets = to_tensor(host.offsets).cuda()
             self.divisors = to_tensor(host.divisors).cuda()
+
+    def ease_for_pytorch(self) -> None:
+        """Its best calls take row numbers, and on a GPU they reduce bytes but not bools."""
+        self.case = replace(self.case, axes=(self.case.rows,))
+        self.columns = (self.rows,)
+        if self.case.dtype == "bool":
+            self.table, self.updates = self.table.view(torch.uint8), self.updates.view(torch.uint8)
 
     def reset(self) -> None:
         """A maximum that is repeated in place would find nothing left to write."""

@@ -53,9 +53,7 @@ def measure(case: Case, drawn: dict[Case, Inputs], extras: Extras) -> Record:
             bounds: host_seconds(_call(inputs, bounds)) for bounds in ("drop", "raise")
         }
     if extras.peers:
-        # PyTorch's best calls take row numbers, and here they may have them for nothing.
-        inputs.case = replace(case, axes=(case.rows,))
-        inputs.columns = (inputs.rows,)
+        inputs.ease_for_pytorch()
         record["pytorch"] = _time_pytorch(inputs, is_small)
     return record
 

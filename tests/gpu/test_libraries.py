@@ -102,7 +102,7 @@ def test_a_table_of_over_four_billion_rows(strategy):
         strew.scatter_nd_add(data, rows, [1, 2, 3, 4], out=data)
         strew.scatter_nd_max(data, rows, [0, 0, 9, 0], out=data)
     assert strew.gather_nd(data, rows).tolist() == [5, 2, 9, 5]
-    assert data.count_nonzero() == 3
+    assert data.sum(dtype=torch.int8) == 5 + 2 + 9
 
 
 def test_over_two_billion_entries():
