@@ -63,6 +63,15 @@ STREW_PORTABLE T read_input(const void* address) {
 #endif
 }
 
+/// Keeps an address in registers. The compiler would work it out again from its parts for each
+/// load.
+STREW_PORTABLE const std::byte* in_registers(const std::byte* address) {
+#ifdef __CUDA_ARCH__
+  asm("" : "+l"(address));
+#endif
+  return address;
+}
+
 /// Starts to bring the 32 bytes around a global address closer.
 STREW_PORTABLE void prefetch([[maybe_unused]] const void* address) {
 #ifdef __CUDA_ARCH__

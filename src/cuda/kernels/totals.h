@@ -57,6 +57,9 @@ struct Output {
   std::int64_t columns_per_head = 0;
 
   STREW_PORTABLE bool is_in_place() const { return start.base == out.base; }
+  STREW_PORTABLE const std::byte* start_at(std::int64_t row, std::int64_t column) const {
+    return start.base == nullptr ? nullptr : start.at(row, column);
+  }
   STREW_PORTABLE bool sums_weights() const {
     return columns_per_head != 0 && divisor != Divisor::kNone;
   }
@@ -92,25 +95,22 @@ struct Totals {
   Several<Acc, kLanes> lanes;
   Acc weight;  ///< sum(w) or sum(w * w).
 
-  /// For any run but a row's first.
   STREW_PORTABLE void clear() {
     STREW_UNROLL
     for (Acc& lane : lanes) lane = Rule::identity();
     weight = Rule::identity();
   }
 
-  STREW_PORTABLE static Results start_of(const Output& output, std::int64_t row,
-                                         std::int64_t column) {
-    const Table& start = output.start;
-    if (start.base == nullptr) return {};
-    return {start.get<typename Results::Storage>(start.at(row, column))};
+  /// Of a start value at Output::start_at.
+  STREW_PORTABLE static Results read_start(const Output& output, const std::byte* address) {
+    if (output.start.base == nullptr) return {};
+    return {output.start.get<typename Results::Storage>(address)};
   }
 
-  STREW_PORTABLE void resume(const Output& output, Results start) {
-    start = start ^ output.mask;
+  STREW_PORTABLE void resume(const Output& output, const std::byte* address) {
+    const Results start = read_start(output, address) ^ output.mask;
     STREW_UNROLL
     for (int lane = 0; lane < kLanes; ++lane) lanes[lane] = Rule::resume(start[lane]);
-    weight = Rule::identity();
   }
 
   STREW_PORTABLE void add(Values values, [[maybe_unused]] Acc factor, const Output& output) {
@@ -144,7 +144,8 @@ struct Totals {
   /// Writes the result of a row without contributions.
   STREW_PORTABLE static void keep(const Output& output, std::int64_t row, std::int64_t column) {
     if (output.is_in_place()) return;
-    output.out.put(output.out.at(row, column), start_of(output, row, column).storage);
+    output.out.put(output.out.at(row, column),
+                   read_start(output, output.start_at(row, column)).storage);
   }
 
   /// Leaves the totals in a slot, for a later launch to join.
@@ -183,7 +184,8 @@ class RunFolder {
         source_(source),
         output_(output),
         ids_(ids),
-        values_(source.column_base(column)),
+        values_(kSourceIsShared ? source.column_base(column)
+                                : in_registers(source.column_base(column))),
         weights_(kWeighs ? input.weights.column_base(column / output.columns_per_head) : nullptr) {}
 
   /// `run` is not empty. The first of a row begins from the row's start value.
@@ -191,17 +193,22 @@ class RunFolder {
     Several<std::uint32_t, kBatch> ids;
     read_ids(run.begin, run.end, ids);
     Sums totals;
-    if (is_first) {
-      totals.resume(output_, Sums::start_of(output_, row, column));
-    } else {
-      totals.clear();
-    }
+    totals.clear();
+    // The start value is read after the first rows have been asked for, so that one wait serves
+    // all.
+    const std::byte* start = output_.start_at(row, column);
+    const auto resume_once = [&] {
+      if (is_first) totals.resume(output_, start);
+      is_first = false;
+    };
     if (!kSourceIsShared && !input_.batches) {
+      resume_once();
       STREW_NO_UNROLL
       for (Position position = run.begin; position < run.end; ++position) add_one(position, totals);
       return totals;
     }
     if constexpr (kWholeBatches) {
+      if (run.size() >= 2 * kBatch) resume_once();
       STREW_NO_UNROLL
       for (; run.size() >= 2 * kBatch; run.begin += kBatch) {
         Several<Values, kBatch> values;
@@ -219,6 +226,7 @@ class RunFolder {
       Several<Acc, kBatch> factors;
       read_rows(ids, left, values, factors);
       if (left > kBatch) read_ids(position + kBatch, run.end, ids);
+      resume_once();
       STREW_UNROLL
       for (int k = 0; k < kBatch; ++k) {
         if (static_cast<Position>(k) == left) break;
