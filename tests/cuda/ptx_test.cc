@@ -57,7 +57,9 @@ TEST(Ptx, NoSumOrProductIsFusedOrFlushedToZero) {
   const auto all = kernels();
   ASSERT_FALSE(all.empty());
   for (const auto& [name, code] : all) {
-    for (const char* instruction : {"fma.", ".ftz.", ".approx.", "div.full."}) {
+    // The driver may fuse a mul that names no rounding mode.
+    for (const char* instruction :
+         {"fma.", "mul.f32", "mul.f64", ".ftz.", ".approx.", "div.full."}) {
       EXPECT_EQ(code.find(instruction), std::string::npos) << instruction << " in " << name;
     }
   }

@@ -194,8 +194,7 @@ class RunFolder {
     read_ids(run.begin, run.end, ids);
     Sums totals;
     totals.clear();
-    // The start value is read after the first rows have been asked for, so that one wait serves
-    // all.
+    // The start value is read while the first rows are in flight, so that one wait serves all.
     const std::byte* start = output_.start_at(row, column);
     const auto resume_once = [&] {
       if (is_first) totals.resume(output_, start);
