@@ -56,8 +56,9 @@ class ResultSource {
  public:
   virtual ~ResultSource() = default;
 
-  /// Returns memory for a row-major array, which the caller then owns, or throws. `zeroed` memory
-  /// is asked for only when it is so large that calloc would map fresh pages.
+  /// Returns memory for a row-major array, which the caller then owns, or throws. Null leaves an
+  /// array that has elements to strew, as if there were no source. `zeroed` memory is asked for
+  /// only when it is so large that calloc would map fresh pages.
   virtual void* allocate(DType dtype, const Dims& shape, Device device, bool zeroed) = 0;
 };
 

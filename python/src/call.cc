@@ -13,6 +13,9 @@ namespace {
 // thread can take milliseconds.
 constexpr double kLongCallElements = 1 << 16;
 
+// NumPy maps fresh pages for each array of this size, where strew can reuse or align them.
+constexpr double kLeastAdoptedBytes = 32 << 20;
+
 nb::handle libraries() {
   static PyObject* module = nullptr;
   if (module == nullptr) module = nb::module_::import_("strew._libraries").release().ptr();
@@ -152,20 +155,24 @@ nb::object Call::finish(const Tensor& result) {
     return nb::borrow(out_);
   }
   if (result_.is_valid()) return std::move(result_);
+  if (data_source_ == Source::kNumPy) return numpy::adopt(result);
   if (data_source_ == Source::kTorch) return torch::adopt(result);
   return library().attr("adopt")(dlpack::to_device_array(result));
 }
 
 void* Call::allocate(DType dtype, const Dims& shape, Device /*device*/, bool zeroed) {
   if (on_gpu()) return allocate_in_library(dtype, shape, zeroed, result_);
-  const bool released = gil_.released();
-  gil_.acquire();
-  result_ = numpy::allocate(dtype, shape, zeroed);
-  void* memory = numpy::data(result_);
-  // The largest segment id may have made a call long that looked short.
   double elements = 1;
   for (const std::int64_t size : shape) elements *= static_cast<double>(size);
-  if (released || elements >= kLongCallElements) gil_.release();
+  // The largest segment id may have made a call long that looked short.
+  const bool is_long = gil_.released() || elements >= kLongCallElements;
+  void* memory = nullptr;
+  if (elements * item_size(dtype) < kLeastAdoptedBytes) {
+    gil_.acquire();
+    result_ = numpy::allocate(dtype, shape, zeroed);
+    memory = numpy::data(result_);
+  }
+  if (is_long) gil_.release();
   return memory;
 }
 

@@ -101,6 +101,18 @@ nb::object allocate(DType dtype, const Dims& shape, bool zeroed) {
                                       nullptr, 0, nullptr));
 }
 
+nb::object adopt(const Tensor& result) {
+  using Owner = std::shared_ptr<void>;
+  nb::capsule owner(new Owner(result.owner()),
+                    [](void* shared) noexcept { delete static_cast<Owner*>(shared); });
+  const auto* sizes = reinterpret_cast<const npy_intp*>(result.shape().begin());
+  nb::object array =
+      checked(PyArray_NewFromDescr(&PyArray_Type, descr_of(result.dtype()), result.rank(), sizes,
+                                   nullptr, result.data(), NPY_ARRAY_CARRAY, nullptr));
+  if (PyArray_SetBaseObject(as_array(array), owner.release().ptr()) < 0) throw nb::python_error();
+  return array;
+}
+
 Leaves leaves(nb::handle nested, Label label) {
   refuse_masked(nested, label);
   nb::object array = checked(PyArray_FromAny(nested.ptr(), PyArray_DescrFromType(NPY_OBJECT), 0, 0,

@@ -27,6 +27,9 @@ void* data(nb::handle array);
 /// A new row-major array.
 nb::object allocate(DType dtype, const Dims& shape, bool zeroed = false);
 
+/// An array that shares the memory of a row-major result.
+nb::object adopt(const Tensor& result);
+
 /// The leaves of nested lists, as a row-major array of Python objects.
 struct Leaves {
   nb::object array;

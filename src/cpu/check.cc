@@ -68,8 +68,7 @@ Outcome check_share(const Execution& execution, int worker) {
   BlockList<Id> sources;
   for (std::int64_t first = entries.begin; first < entries.end; first += kBlock) {
     const std::int64_t count = std::min(kBlock, entries.end - first);
-    Id* rows = schedule.keeps_rows ? execution.piece<Id>(&ScratchLayout::kept_rows) + first
-                                   : targets.data();
+    Id* rows = schedule.keeps_rows ? execution.kept_rows<Id>() + first : targets.data();
     const bool all_inside = problem.targets.present
                                 ? execution.resolve_entries(first, count, rows, sources.data())
                                 : execution.resolve(problem.sources, first, count, rows);

@@ -1,4 +1,7 @@
+#include <optional>
+
 #include "cpu/execution.h"
+#include "cpu/memory.h"
 
 namespace strew::cpu {
 namespace {
@@ -35,14 +38,26 @@ std::span<const std::byte> close_rows(const std::byte* base, const Axes& rows, R
 
 Lookahead Execution::first_block_of(Range entries) const {
   entries.end = std::min(entries.end, entries.begin + kBlock);
-  return {close_rows(problem.targets.base, problem.targets.entries, entries),
-          problem.sources.present
-              ? close_rows(problem.sources.base, problem.sources.entries, entries)
-              : close_rows(problem.source.base, problem.source.rows, entries)};
+  const auto of = [&](const IndexArray& indices) {
+    return close_rows(indices.base, indices.entries, entries);
+  };
+  const auto first =
+      schedule.keeps_rows
+          ? std::as_bytes(std::span(kept_rows<std::uint32_t>() + entries.begin, entries.size()))
+          : of(problem.targets.present ? problem.targets : problem.sources);
+  if (!problem.targets.present) return {first};
+  return {first, problem.sources.present
+                     ? of(problem.sources)
+                     : close_rows(problem.source.base, problem.source.rows, entries)};
 }
 
 Outcome execute(const Execution& execution) {
   if (execution.schedule.method == plan::Method::kDirect) return run_directly(execution);
+  std::optional<SmallPages> small_pages;
+  if (const Problem& problem = execution.problem; execution.schedule.writes_small_pages) {
+    small_pages.emplace(
+        std::span(problem.out.base, problem.rows * problem.columns * problem.out_item_bytes()));
+  }
   return plan::needs_wide_ids(execution.problem) ? execute_as<std::uint64_t>(execution)
                                                  : execute_as<std::uint32_t>(execution);
 }

@@ -32,6 +32,11 @@ struct Execution {
     return reinterpret_cast<T*>(scratch + offset + index * piece_bytes);
   }
 
+  template <class Id>
+  Id* kept_rows() const {
+    return piece<Id>(&plan::ScratchLayout::kept_rows);
+  }
+
   Tile tile(int index) const { return plan::tile_of(problem, schedule, stats, index); }
   Window out() const { return {problem.out, problem.out_item_bytes()}; }
   Window source() const { return {problem.source, problem.source_item_bytes()}; }

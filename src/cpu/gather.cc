@@ -52,13 +52,15 @@ bool gather_strip(const Execution& execution, int tile, const Window& table, Ran
                   Range columns) {
   BlockList<Id> rows;
   Lookahead next;
-  const Selection<Id> source = {table.from(0, columns.begin), rows.data(),
-                                execution.schedule.source_prefetch};
+  Selection<Id> source = {table.from(0, columns.begin), rows.data(),
+                          execution.schedule.source_prefetch};
   for (std::int64_t first = entries.begin; first < entries.end; first += kBlock) {
     const std::int64_t count = std::min(kBlock, entries.end - first);
     const Window out = execution.out().from(first, columns.begin);
     const Lookahead* lookahead = execution.look_ahead({first + count, entries.end}, next);
-    if (!execution.resolve(execution.problem.sources, first, count, rows.data())) {
+    if (execution.schedule.keeps_rows) source.ids = execution.kept_rows<Id>() + first;
+    if (!execution.schedule.keeps_rows &&
+        !execution.resolve(execution.problem.sources, first, count, rows.data())) {
       if (!execution.drops()) return false;
       gather_around_drops(execution, out, source, rows.data(), count, columns);
     } else if (execution.schedule.bypasses_caches) {

@@ -3,12 +3,27 @@
 
 #include <strew/context.h>
 
+#include <array>
 #include <memory>
+#include <span>
 
 namespace strew::cpu {
 
 /// Aligned to 64 bytes.
 std::shared_ptr<void> allocate(std::size_t bytes, bool zeroed);
+
+/// While this lives, a write to untouched memory maps a small page, so the kernel need not clear a
+/// huge one for a single row. Whoever reads the rest afterwards gets huge pages again.
+class SmallPages {
+ public:
+  explicit SmallPages(std::span<std::byte> memory);
+  ~SmallPages();
+  SmallPages(const SmallPages&) = delete;
+  SmallPages& operator=(const SmallPages&) = delete;
+
+ private:
+  std::span<std::byte> memory_;
+};
 
 /// Scratch from the context's source, or else from strew's own, for as long as this lives.
 class Scratch {

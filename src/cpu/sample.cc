@@ -52,7 +52,9 @@ void sample_targets(const Problem& problem, int count, plan::IndexStats& stats) 
   }
   // A row that was met twice may be chance.
   stats.hot_share = most > 2 ? static_cast<double>(most) / count : 0;
-  stats.repeat_share = static_cast<double>(repeated) / count;
+  const double by_chance = count / static_cast<double>(problem.rows);
+  stats.skew = std::max({static_cast<double>(repeated - 2) / count - by_chance,
+                         stats.hot_share - 1 / static_cast<double>(problem.rows), 0.0});
   stats.has_long_row = stats.hot_share * static_cast<double>(problem.entries) > kRunLength / 2.0;
 }
 

@@ -62,7 +62,7 @@ class StreamTile {
     Entries entries = {rows_.data(), lists_sources ? sources_.data() : kConsecutive.data(), count};
     bool all_wanted = !execution_.drops();
     if (schedule_.keeps_rows) {
-      entries.rows = execution_.piece<Id>(&ScratchLayout::kept_rows) + first;
+      entries.rows = execution_.kept_rows<Id>() + first;
       if (lists_sources) execution_.resolve(problem_.sources, first, count, sources_.data());
     } else {
       all_wanted = execution_.resolve_entries(first, count, rows_.data(), sources_.data());
@@ -90,11 +90,7 @@ class StreamTile {
 
     Lookahead next;
     const Lookahead* lookahead = execution_.look_ahead({first + count, tile_.entries.end}, next);
-    if (lookahead && schedule_.keeps_rows) {
-      const Id* kept = execution_.piece<Id>(&ScratchLayout::kept_rows) + first + count;
-      next[0] = std::as_bytes(std::span(kept, std::min(kBlock, tile_.entries.end - first - count)));
-    }
-    if (schedule_.scratch.packs.piece_bytes > 0) {
+    if (schedule_.packs_source) {
       apply_through_pack(entries, source);
     } else {
       apply(entries.rows, {source, entries.sources, schedule_.source_prefetch}, entries.count,

@@ -4,12 +4,10 @@
 #include <cstdlib>
 
 #include "ops/checks.h"
+#include "plan/pages.h"
 
 namespace strew::ops {
 namespace {
-
-/// From this size on, malloc maps fresh pages, which are zero at no cost.
-constexpr std::int64_t kFreshPagesBytes = 32 << 20;
 
 std::uint64_t magnitude(std::int64_t stride) {
   return stride < 0 ? -static_cast<std::uint64_t>(stride) : stride;
@@ -63,14 +61,14 @@ Tensor Call::make_output(const std::optional<View>& out, DType dtype, const Dims
 
   check_shape(op_, "the result", dtype, shape);
   const std::int64_t bytes = product(shape, 0, shape.size()) * item_size(dtype);
-  const bool zeroed =
-      problem.start == Start::kZero && device.type == DeviceType::kCpu && bytes >= kFreshPagesBytes;
+  const bool zeroed = problem.start == Start::kZero && device.type == DeviceType::kCpu &&
+                      std::cmp_greater_equal(bytes, plan::kFreshPagesBytes);
   problem.out_is_fresh = true;
   problem.out_is_zeroed = zeroed;
   if (context_.plan_only) return Tensor(View(nullptr, dtype, shape, device));
   if (context_.results) {
-    return Tensor(
-        View(context_.results->allocate(dtype, shape, device, zeroed), dtype, shape, device));
+    void* memory = context_.results->allocate(dtype, shape, device, zeroed);
+    if (memory != nullptr || bytes == 0) return Tensor(View(memory, dtype, shape, device));
   }
   std::shared_ptr<void> memory = backend_.allocate(bytes, zeroed, device, context_);
   const View view(memory.get(), dtype, shape, device);

@@ -76,6 +76,12 @@ bool shadow_is_wanted(const Request& request, const Schedule& schedule, bool mus
          shadow_pays(request, schedule, saves_check);
 }
 
+/// Whether `readers` would rather read 32-bit row numbers than the indices once more.
+bool rows_are_worth_keeping(const Problem& problem, const IndexArray& indices, int readers) {
+  return problem.entries > kBlock && !needs_wide_ids(problem) && indices.present &&
+         indices.depth * item_size(indices.dtype) * readers > 8;
+}
+
 void arrange_stream(const Request& request, Schedule& schedule) {
   const auto& [problem, machine, stats] = request;
   const bool starts = needs_start(problem, stats);
@@ -94,9 +100,8 @@ void arrange_stream(const Request& request, Schedule& schedule) {
                            problem.source.has_dense_rows(problem.source_item_bytes());
   if (schedule.run_guard == RunGuard::kProof || (must_check && !schedule.shadows)) {
     schedule.check_workers = check_workers(request);
-    const std::int64_t tuple_bytes = problem.targets.depth * item_size(problem.targets.dtype);
-    schedule.keeps_rows =
-        problem.entries > kBlock && tuple_bytes * schedule.tiles() > 8 && !schedule.has_copies();
+    schedule.keeps_rows = !schedule.has_copies() &&
+                          rows_are_worth_keeping(problem, problem.targets, schedule.tiles());
   }
   if (starts && !schedule.shadows) schedule.start_workers = start_workers(request);
   if (schedule.has_copies()) schedule.merge_workers = merge_workers(request, schedule);
@@ -133,6 +138,7 @@ void arrange_gather(const Request& request, Schedule& schedule) {
   if (!problem.out_is_fresh && problem.bounds() != Bounds::kDrop &&
       (problem.entries > kBlock || schedule.row_parts > 1)) {
     schedule.check_workers = check_workers(request);
+    schedule.keeps_rows = rows_are_worth_keeping(problem, problem.sources, schedule.column_parts);
   }
   schedule.strip_columns = strip_columns(request, schedule);
   // Fresh pages are in the cache already, where the kernel has cleared them.
@@ -171,10 +177,12 @@ void arrange_segments(const Request& request, Schedule& schedule) {
       problem.fold.reduction != Reduction::kUpdate) {
     schedule.strip_columns = strip_columns(request, schedule);
   }
-  // Tiles start the empty rows between their segments, unless those are most of the work or are
-  // best transposed.
+  // Tiles start the empty rows between their segments, unless those are most of the work, fall to
+  // a few tiles, or are best transposed.
   if (needs_start(problem, request.stats) &&
       (2 * touched_rows(request) < static_cast<double>(problem.rows) ||
+       (schedule.row_parts > 1 && request.stats.skew > kTuning.most_even_skew &&
+        problem.rows * kRunLength > problem.entries) ||
        (problem.start == Start::kData &&
         layout_of(problem.data, problem.out_item_bytes()) == Layout::kColumnMajor))) {
     schedule.start_workers = start_workers(request);
@@ -233,6 +241,9 @@ Schedule arrange_method(const Request& request, Strategy strategy, Method method
   } else {
     arrange_gather(request, schedule);
   }
+  schedule.writes_small_pages =
+      request.stats.out_is_zeroed && !schedule.shadows && !schedule.has_copies() &&
+      (method != Method::kStream || problem.divisor == Divisor::kNone) && small_pages_pay(request);
   lay_out_scratch(problem, schedule);
   return schedule;
 }

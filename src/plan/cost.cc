@@ -3,12 +3,15 @@
 #include <cmath>
 
 #include "plan/memory_cost.h"
+#include "plan/pages.h"
 #include "plan/scratch.h"
 
 namespace strew::plan {
 namespace {
 
 constexpr const Tuning& kT = kTuning;
+/// The fold kernel takes a row this many vectors at a time.
+constexpr double kStripVectors = 8;
 
 double fork_cost(int workers) { return workers > 1 ? kT.fork + kT.fork_per_worker * workers : 0; }
 
@@ -56,6 +59,42 @@ double sort_cost(const Request& request, int workers, int passes, int digit_bits
          passes * (2 * on_workers(entries * pass / 2, workers) + counting + exchange);
 }
 
+/// The pages of the output, of each size, that rows with contributions lie in.
+struct TouchedPages {
+  double small;
+  double huge;
+
+  explicit TouchedPages(const Request& request) {
+    const Problem& problem = request.problem;
+    const double row_bytes = real(problem.columns * problem.out_item_bytes());
+    const double rows = touched_rows(request);
+    const auto count = [&](double page) {
+      return std::min(rows * (1 + row_bytes / page), real(problem.rows) * row_bytes / page);
+    };
+    small = count(kPage);
+    huge = count(kHugePage);
+  }
+};
+
+/// The kernel's time for the pages of a new output, which the workers that first write them share.
+double paging_cost(const Request& request, const Schedule& schedule) {
+  const Problem& problem = request.problem;
+  const double bytes = real(problem.rows * problem.columns * problem.out_item_bytes());
+  if (!problem.out_is_fresh || bytes < (problem.out_is_zeroed ? kFreshPagesBytes : kMostKeptBytes))
+    return 0;
+  // Column parts that meet in a page wait for each other.
+  const bool shares_pages = bytes < real(problem.rows) * kHugePage * schedule.column_parts;
+  const int writers =
+      shares_pages && !schedule.writes_small_pages ? schedule.row_parts : schedule.tiles();
+  if (!problem.out_is_zeroed) {
+    return bytes / kHugePage * kT.huge_page /
+           (schedule.start_workers > 0 ? schedule.start_workers : writers);
+  }
+  const TouchedPages pages(request);
+  return (schedule.writes_small_pages ? pages.small * kT.small_page : pages.huge * kT.huge_page) *
+         (schedule.method == Method::kStream ? kT.read_before_write : 1) / writers;
+}
+
 /// The costs of one tile of a schedule.
 class TileCosts {
  public:
@@ -70,8 +109,7 @@ class TileCosts {
         parts_(schedule.row_parts),
         columns_(real(ceil_div(problem_.columns, schedule.column_parts))),
         partial_bytes_(columns_ * real(problem_.partial_item_bytes())),
-        vectors_(columns_ == 1 ? 0
-                               : std::max(2.0, std::ceil(partial_bytes_ / machine_.vector_bytes))),
+        vectors_(std::ceil(partial_bytes_ / machine_.vector_bytes)),
         touched_(touched_rows(request)),
         source_layout_(layout_of(problem_.source, problem_.source_item_bytes())),
         out_layout_(layout_of(problem_.out, problem_.out_item_bytes())) {}
@@ -84,7 +122,7 @@ class TileCosts {
     if (owns) scan += kT.select;
 
     const double source = stream_source();
-    const double peeled = schedule_.peels_hot_row ? stats_.hot_share : 0;
+    const double peeled = peeled_share();
     const double on_hot_row = peeled * (2 * kT.select + fold_entry() + source);
     const double on_others = (1 - peeled) * (stream_entry(schedule_.shadows) + source);
     double applied = on_hot_row + on_others;
@@ -110,26 +148,28 @@ class TileCosts {
     const Layout table_layout = shadows ? Layout::kDense : out_layout_;
     const bool is_dense = table_layout == Layout::kDense &&
                           (source_layout_ == Layout::kDense || schedule_.packs_source);
+    const double rest = has_overlapping_vectors() ? 1 : 0;
     double cost = columns_ == 1 ? kT.apply_single
-                                : kT.apply_entry + (is_dense ? vectors_ * kT.apply_vector
-                                                             : columns_ * kT.apply_stepped);
+                                : kT.apply_entry +
+                                      (is_dense ? vectors_ * kT.apply_vector + rest * kT.apply_rest
+                                                : columns_ * kT.apply_stepped);
     if (schedule_.run_guard == RunGuard::kCounters) cost += kT.run_counter;
     if (problem_.divisor != Divisor::kNone) cost += kT.row_counter;
 
-    const double hot = schedule_.peels_hot_row ? 0 : stats_.hot_share;
+    const double hot = stats_.hot_share - peeled_share();
     const double chained = stats_.sorted ? 1 - touched_ / entries_ : std::max(hot, 1 / touched_);
     if (problem_.fold.reduction != Reduction::kUpdate) {
-      cost = std::max(cost, chained * (columns_ == 1 ? kT.chained_single : kT.chained_row));
+      cost = std::max(cost, chained * (columns_ == 1 ? kT.chained_single
+                                                     : kT.chained_row + rest * kT.chained_rest));
     }
 
     const double owners = schedule_.owns_rows() ? parts_ : 1;
     const RowAccess table(machine_, table_layout, rows_ / owners, columns_,
                           real(problem_.partial_item_bytes()));
-    const double misses =
-        stats_.sorted
-            ? touched_ / entries_
-            : 1 - kT.repeat_hits *
-                      std::max(stats_.repeat_share * (touched_ > 4 * stats_.samples), hot);
+    const double misses = stats_.sorted
+                              ? touched_ / entries_
+                              : (1 - kT.repeat_hits * std::max(stats_.skew - peeled_share(), 0.0)) *
+                                    (owners > 1 ? crowding() * owners : 1);
     cost += kT.written_row * misses * table.at_random(touched_ / owners);
     return cost + (shadows ? 0 : contention());
   }
@@ -150,7 +190,10 @@ class TileCosts {
     const bool sorts = schedule_.sort_workers > 0;
     const bool copies = problem_.fold.reduction == Reduction::kUpdate;
     const bool in_order = !problem_.sources.present && !sorts && !copies;
-    const double per_entry = (copies ? copy_entry() : fold_entry()) + source_row(in_order);
+    double per_entry = (copies ? copy_entry() : fold_entry()) + source_row(in_order);
+    if (!copies && vectors_ > kStripVectors) {
+      per_entry += kT.scattered_line * source(source_layout_).in_order();
+    }
 
     const RowAccess out_rows = out(rows_ / parts_);
     const double varied = std::min(1.0, 2 * (1 - touched_ / entries_));
@@ -163,15 +206,18 @@ class TileCosts {
       per_segment +=
           kT.fold_segment + kT.mispredicted_segment * varied + vectors_ * kT.segment_vector;
     }
-    const double work = entries_ * (kT.segment_entry + (sorts ? 0 : resolve_cost(request_))) +
-                        (copies ? touched_ : entries_) * per_entry + touched_ * per_segment;
+    const double work = entries_ * (kT.segment_entry + (sorts ? 0 : resolve_cost(request_)) +
+                                    (copies ? 0 : per_entry));
+    if (copies) per_segment += per_entry;
 
     // A cut moves back to the start of its row or run.
     const double longest_segment = std::max(entries_ / touched_, stats_.hot_share * entries_);
     const double piece = real(piece_length(problem_.fold));
     const double unit = std::min(piece, longest_segment);
     const double share = parts_ == 1 ? 1 : std::min(1.0, 1 / parts_ + unit / entries_ / 2);
-    double total = kT.segments_setup + work * share + (schedule_.strip_columns > 0 ? strips() : 0);
+    double total = kT.segments_setup + work * share +
+                   touched_ * per_segment * std::max(share, crowding()) +
+                   (schedule_.strip_columns > 0 ? strips() : 0);
     if (longest_segment > (parts_ > 1 ? 2 * piece : kBlock)) total += fork_cost(schedule_.tiles());
     if (needs_start(problem_, stats_) && schedule_.start_workers == 0) {
       total += start_cost(request_) * (1 - touched_ / rows_) / schedule_.tiles();
@@ -180,8 +226,9 @@ class TileCosts {
   }
 
   double gather() const {
-    const double per_entry = resolve_cost(request_) + copy_entry() + source_row(false) +
-                             out(rows_ / parts_).in_order() + shared_line(kT.shared_segment_line);
+    const double per_entry = (schedule_.keeps_rows ? 0 : resolve_cost(request_)) + copy_entry() +
+                             source_row(false) + out(rows_ / parts_).in_order() +
+                             shared_line(kT.shared_segment_line);
     return real(ceil_div(problem_.entries, schedule_.row_parts)) * per_entry +
            (schedule_.strip_columns > 0 ? strips() : 0);
   }
@@ -203,6 +250,16 @@ class TileCosts {
   }
 
  private:
+  double peeled_share() const { return schedule_.peels_hot_row ? stats_.hot_share : 0; }
+
+  /// The largest share of the touched rows in a row part, when parts have equally many entries.
+  double crowding() const { return 1 / std::max(parts_ * (1 - kT.skewed_rows * stats_.skew), 1.0); }
+
+  bool has_overlapping_vectors() const {
+    const auto bytes = static_cast<std::uint64_t>(partial_bytes_);
+    return bytes % machine_.vector_bytes != 0 && !std::has_single_bit(bytes);
+  }
+
   double own_rows() const { return schedule_.owns_rows() ? rows_ / parts_ : rows_; }
 
   RowAccess out(double rows) const {
@@ -251,6 +308,7 @@ class TileCosts {
   /// What an entry of a stream loses to lines of the output that other tiles write too.
   double contention() const {
     if (!schedule_.owns_rows()) {
+      if (partial_bytes_ <= kLine) return shared_line(kT.shared_stream_row);
       const double cached = std::min(1.0, real(machine_.l2_bytes) / (touched_ * partial_bytes_));
       return shared_line(kT.shared_stream_line) * cached;
     }
@@ -280,12 +338,12 @@ class TileCosts {
 
 double estimate(const Request& request, const Schedule& schedule) {
   const Problem& problem = request.problem;
-  double total = fork_cost(schedule.tiles());
+  double total = fork_cost(schedule.tiles()) + paging_cost(request, schedule);
   if (schedule.check_workers > 0) {
     const double extra = (schedule.run_guard == RunGuard::kProof ? kT.proof : 0) +
                          (schedule.keeps_rows ? kT.kept_row : 0);
-    total +=
-        on_workers(real(problem.entries) * (resolve_cost(request) + extra), schedule.check_workers);
+    total += kT.check_setup + on_workers(real(problem.entries) * (resolve_cost(request) + extra),
+                                         schedule.check_workers);
   }
   if (schedule.start_workers > 0) total += on_workers(start_cost(request), schedule.start_workers);
   if (schedule.digit_bits > 0) {
@@ -309,11 +367,11 @@ double estimate(const Request& request, const Schedule& schedule) {
 double touched_rows(const Request& request) {
   const IndexStats& stats = request.stats;
   const double rows = real(request.problem.rows);
-  const double spread = real(request.problem.entries) * (1 - stats.hot_share);
+  const double spread = real(request.problem.entries) * (1 - stats.skew);
   // Close to rows * (1 - exp(-spread / rows)), at a fraction of the cost.
   const double load = spread / rows;
   const double growth = load * (1 + load / 2);
-  return std::clamp(rows * growth / (1 + growth) + stats.hot_share, 1.0, rows);
+  return std::clamp(rows * growth / (1 + growth) + stats.skew, 1.0, rows);
 }
 
 bool shadow_pays(const Request& request, const Schedule& schedule, bool saves_check) {
@@ -326,6 +384,11 @@ bool shadow_pays(const Request& request, const Schedule& schedule, bool saves_ch
 
 bool strips_pay(const Request& request, const Schedule& schedule) {
   return TileCosts(request, schedule).strips_pay();
+}
+
+bool small_pages_pay(const Request& request) {
+  const TouchedPages pages(request);
+  return pages.small < kT.small_pages_per_huge * pages.huge;
 }
 
 int check_workers(const Request& request) {

@@ -24,6 +24,9 @@ bool shadow_pays(const Request& request, const Schedule& schedule, bool saves_ch
 /// Whether copying a strided source into dense strips costs less than reaching its rows in place.
 bool strips_pay(const Request& request, const Schedule& schedule);
 
+/// Whether so little of a zeroed output is written that small pages are quicker to map than huge.
+bool small_pages_pay(const Request& request);
+
 // The workers that finish each pass soonest.
 int check_workers(const Request& request);
 int start_workers(const Request& request);

@@ -82,7 +82,8 @@ Schedule cheapest_schedule(const Request& request) {
 /// Estimates would take a good part of the time that they could save.
 bool small_call_streams(const Request& request) {
   const Problem& problem = request.problem;
-  if (problem.family == Family::kGather) return false;
+  // A stream reads a row before it writes it, which maps a zeroed page twice.
+  if (problem.family == Family::kGather || problem.out_is_zeroed) return false;
   const bool passes_over_table = !out_holds_partials(problem) || problem.divisor != Divisor::kNone;
   if (request.stats.sorted) {
     return problem.family == Family::kScatter && !passes_over_table &&

@@ -29,8 +29,8 @@ struct IndexStats {
   bool has_long_row = false;  ///< Some row may have more than one run.
   bool out_is_zeroed = false;
   std::int64_t hot_row = 0;
-  double hot_share = 0;     ///< Of the entries, those on the commonest row.
-  double repeat_share = 0;  ///< Of the entries, those on rows that the sample met more than once.
+  double hot_share = 0;  ///< Of the entries, those on the commonest row.
+  double skew = 0;  ///< Of the entries, those on rows that recur more often than chance has it.
   int samples = 0;
   std::array<std::int64_t, kMostSamples> sampled_rows;  ///< Ascending.
 };
@@ -90,9 +90,10 @@ struct Schedule {
   int sort_workers = 0;
   int merge_workers = 0;  ///< They join private copies, and write the output.
 
-  bool trusts_order = false;     ///< The segments are folded as the caller gave them.
-  bool looks_ahead = false;      ///< Kernels prefetch the indices of the next block.
-  bool keeps_rows = false;       ///< The check leaves its row numbers for the stream.
+  bool trusts_order = false;        ///< The segments are folded as the caller gave them.
+  bool writes_small_pages = false;  ///< Most pages of the zeroed output stay untouched.
+  bool looks_ahead = false;         ///< Kernels prefetch the indices of the next block.
+  bool keeps_rows = false;          ///< The check leaves its row numbers for the fold.
   bool shadows = false;          ///< The stream goes into scratch, and the output is written last.
   bool packs_source = false;     ///< The stream makes strided source rows dense.
   bool peels_hot_row = false;    ///< The stream folds IndexStats::hot_row apart, in registers.

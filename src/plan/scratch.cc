@@ -24,7 +24,6 @@ void reserve(ScratchLayout& layout, Region ScratchLayout::*region, std::int64_t 
 void lay_out_stream(const Problem& problem, const Schedule& schedule, ScratchLayout& layout) {
   const int tables = schedule.has_copies() ? schedule.row_parts : 1;
   const std::int64_t gaps = kTileGap * (schedule.has_copies() ? 1 : schedule.tiles());
-  if (schedule.keeps_rows) reserve(layout, &ScratchLayout::kept_rows, 1, problem.entries, 4);
   if (schedule.shadows || schedule.has_copies()) {
     reserve(layout, &ScratchLayout::tables, schedule.shadows ? tables : tables - 1, 1,
             times(problem.rows, partial_row_bytes(problem)) + gaps);
@@ -105,6 +104,7 @@ void lay_out_scratch(const Problem& problem, Schedule& schedule) {
     reserve(layout, &ScratchLayout::proof_counts, schedule.check_workers, proof_buckets(problem),
             1);
   }
+  if (schedule.keeps_rows) reserve(layout, &ScratchLayout::kept_rows, 1, problem.entries, 4);
   if (schedule.method == Method::kStream) {
     lay_out_stream(problem, schedule, layout);
   } else if (schedule.method == Method::kSegments) {

@@ -55,6 +55,8 @@ struct Tuning {
   /// Anything table-sized is planned only for at most this many rows per entry.
   std::int64_t most_rows_per_entry = 16;
   double least_peeled_share = 0.25;
+  double most_even_skew = 0.1;
+  double small_pages_per_huge = 32;  ///< As many take the kernel as long to map.
 
   // Prefetching.
   std::int64_t prefetch_bytes = 12 << 10;
@@ -69,6 +71,9 @@ struct Tuning {
   double written_row = 1.3;      ///< Times the cost of reading it.
   double repeat_hits = 0.8;      ///< Of the entries on common rows, those that find them cached.
   double column_major_line = 1;  ///< Times the cost of a random line.
+  double huge_page = 30000;      ///< Mapping and clearing it.
+  double small_page = 900;
+  double read_before_write = 1.5;  ///< Times that, for a zeroed page that is mapped twice.
   double alternate_byte = 0.02;
   double transposed_byte = 0.04;
   double packed_element = 0.3;
@@ -78,13 +83,16 @@ struct Tuning {
   double fork = 700;  ///< Starting and joining them.
   double fork_per_worker = 40;
   double shared_stream_line = 20;
+  double shared_stream_row = 8;  ///< If the column parts are no wider than a line.
   double shared_border_line = 20;
   double shared_segment_line = 20;
   double owner_imbalance = 0.1;
+  double skewed_rows = 1.5;  ///< How much faster than the skew the rows crowd into one part.
 
   // Indices.
   double index_byte = 0.012;
   double select = 0.1;
+  double check_setup = 50;
   double proof = 0.6;
   double kept_row = 0.1;
 
@@ -96,6 +104,7 @@ struct Tuning {
   double apply_single = 0.35;
   double apply_entry = 0.5;
   double apply_vector = 0.35;
+  double apply_rest = 0.3;  ///< A last vector that overlaps.
   double apply_stepped = 0.4;
   double run_counter = 0.2;
   double row_counter = 0.5;
@@ -103,6 +112,7 @@ struct Tuning {
   double merged_line = 1;
   double chained_single = 2;  ///< Waiting for the last write to the same row.
   double chained_row = 3.5;
+  double chained_rest = 3;  ///< A load that spans two writes waits for both to finish.
 
   // Segments.
   double segments_setup = 100;
@@ -110,6 +120,7 @@ struct Tuning {
   double fold_entry = 0.5;
   double fold_vector = 0.2;
   double weight = 0.2;
+  double scattered_line = 0.1;  ///< The share that reading a row a strip at a time adds.
   double fold_segment = 2.5;
   double segment_vector = 0.3;
   double mispredicted_segment = 3;

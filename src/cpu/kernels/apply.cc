@@ -48,6 +48,9 @@ HWY_NOINLINE void apply_entries(const ApplyJob& shared_job) {
     for (; entry < end; ++entry) {
       if (entry < table_prefetch_end) {
         prefetch(job.table, entry + job.table.prefetch, sizeof(typename Rule::Partial));
+        if (kFoldOf<Rule>.folds_in_runs() && job.runs.counts) {
+          __builtin_prefetch(job.runs.counts + job.table.ids[entry + job.table.prefetch]);
+        }
       }
       if (entry < source_prefetch_end) {
         prefetch(job.source, entry + job.source.prefetch, sizeof(typename Rule::In));
@@ -83,6 +86,7 @@ HWY_NOINLINE void apply_single_elements(const ApplyJob& shared_job) {
       const std::uint32_t* later = job.table.ids + first + job.table.prefetch;
       STREW_UNROLLED for (int i = 0; i < kUnrolled; ++i) {
         __builtin_prefetch(job.table.rows.base + later[i] * kCell);
+        if (kCountsRuns) __builtin_prefetch(job.runs.counts + later[i]);
       }
     }
     if (in_order) {

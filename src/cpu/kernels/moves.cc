@@ -29,10 +29,15 @@ HWY_INLINE void transpose_square(const Rows& to, const Rows& from) {
   STREW_UNROLLED for (int i = 0; i < kSide; ++i) store_lanes(rows[i], to[i]);
 }
 
-template <class T>
+/// Each step takes kSquares squares down the rows.
+template <class T, int kSquares = kCacheLine / kTransposedBytes>
 void transpose_as(const Rows to, const Rows from, std::int64_t rows, std::int64_t columns) {
   constexpr std::int64_t kItem = sizeof(T);
   constexpr std::int64_t kSide = kTransposedBytes / kItem;
+  constexpr std::int64_t kStep = kSquares * kSide;
+  if constexpr (kSquares > 1) {
+    if (rows < kStep) return transpose_as<T, 1>(to, from, rows, columns);
+  }
   // A band of the destination stays in the cache while it is filled, a line's width at a time.
   constexpr std::int64_t kBandRows = 256;
   constexpr std::int64_t kLineColumns = kCacheLine / kItem;
@@ -45,18 +50,20 @@ void transpose_as(const Rows to, const Rows from, std::int64_t rows, std::int64_
       const std::int64_t later_column = is_last ? 0 : strip_end;
       const std::int64_t later_end = std::min(later_column + kLineColumns, columns);
       const std::int64_t later_rows = is_last ? kBandRows : 0;
-      for (std::int64_t r = band; r < band_end; r += kSide) {
+      for (std::int64_t r = band; r < band_end; r += kStep) {
         if (r % kLineColumns == 0 && r + later_rows < rows) {
           for (std::int64_t c = later_column; c < later_end; ++c) {
             __builtin_prefetch(from[c] + (r + later_rows) * kItem);
           }
         }
         // The last squares overlap the ones before them.
-        const std::int64_t row = std::min(r, rows - kSide);
+        const std::int64_t row = std::min(r, rows - kStep);
         for (std::int64_t c = strip; c < strip_end; c += kSide) {
           const std::int64_t column = std::min(c, columns - kSide);
-          transpose_square<T>({to[row] + column * kItem, to.stride},
-                              {from[column] + row * kItem, from.stride});
+          for (std::int64_t top = row; top < row + kStep; top += kSide) {
+            transpose_square<T>({to[top] + column * kItem, to.stride},
+                                {from[column] + top * kItem, from.stride});
+          }
         }
       }
     }
