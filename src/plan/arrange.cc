@@ -8,8 +8,6 @@
 namespace strew::plan {
 namespace {
 
-constexpr std::int64_t kCacheLine = 64;
-
 bool table_is_small(const Problem& problem) {
   return problem.rows <= kTuning.most_rows_per_entry * problem.entries;
 }

@@ -49,6 +49,15 @@ double start_cost(const Request& request) {
   return pass_over(problem.out) + (problem.start == Start::kData ? pass_over(problem.data) : 0);
 }
 
+double start_pass_cost(const Request& request, int workers) {
+  const double work = on_workers(start_cost(request), workers);
+  if (workers == 1) return work;
+  const double row_bytes = real(request.problem.columns * request.problem.out_item_bytes());
+  const double handed =
+      std::min(touched_rows(request) * (row_bytes + kLine), real(request.machine.l2_bytes));
+  return work + handed / kLine * kT.handed_line;
+}
+
 double sort_cost(const Request& request, int workers, int passes, int digit_bits) {
   const double entries = real(request.problem.entries);
   const double pass = kT.sort_pass + kT.sort_chained * request.stats.hot_share +
@@ -148,11 +157,12 @@ class TileCosts {
     const Layout table_layout = shadows ? Layout::kDense : out_layout_;
     const bool is_dense = table_layout == Layout::kDense &&
                           (source_layout_ == Layout::kDense || schedule_.packs_source);
+    const double stepped = is_half(problem_.fold.dtype) ? kT.apply_stepped_half : kT.apply_stepped;
     const double rest = has_overlapping_vectors() ? 1 : 0;
     double cost = columns_ == 1 ? kT.apply_single
                                 : kT.apply_entry +
                                       (is_dense ? vectors_ * kT.apply_vector + rest * kT.apply_rest
-                                                : columns_ * kT.apply_stepped);
+                                                : columns_ * stepped);
     if (schedule_.run_guard == RunGuard::kCounters) cost += kT.run_counter;
     if (problem_.divisor != Divisor::kNone) cost += kT.row_counter;
 
@@ -190,7 +200,7 @@ class TileCosts {
     const bool sorts = schedule_.sort_workers > 0;
     const bool copies = problem_.fold.reduction == Reduction::kUpdate;
     const bool in_order = !problem_.sources.present && !sorts && !copies;
-    double per_entry = (copies ? copy_entry() : fold_entry()) + source_row(in_order);
+    double per_entry = (copies ? copy_entry() : fold_entry()) + source_row(in_order) + cut_row();
     if (!copies && vectors_ > kStripVectors) {
       per_entry += kT.scattered_line * source(source_layout_).in_order();
     }
@@ -227,7 +237,7 @@ class TileCosts {
 
   double gather() const {
     const double per_entry = (schedule_.keeps_rows ? 0 : resolve_cost(request_)) + copy_entry() +
-                             source_row(false) + out(rows_ / parts_).in_order() +
+                             source_row(false) + cut_row() + out(rows_ / parts_).in_order() +
                              shared_line(kT.shared_segment_line);
     return real(ceil_div(problem_.entries, schedule_.row_parts)) * per_entry +
            (schedule_.strip_columns > 0 ? strips() : 0);
@@ -287,6 +297,14 @@ class TileCosts {
     return source(source_layout_).in_order() + source(source_layout_).packing(true);
   }
 
+  /// What a tile loses by reading a piece of each source row, rather than the rows whole.
+  double cut_row() const {
+    if (schedule_.column_parts == 1) return 0;
+    const double bytes =
+        real(problem_.source_rows * problem_.columns * problem_.source_item_bytes());
+    return kT.cut_row * sweep_cost(machine_, std::min(partial_bytes_, kT.overrun_bytes), bytes);
+  }
+
   double strips() const { return source(source_layout_).whole() + source(Layout::kDense).whole(); }
 
   double stream_source() const {
@@ -297,7 +315,8 @@ class TileCosts {
     if (!is_listed && !is_cut) return packing + rows.in_order();
     if (problem_.sources.present) return packing + rows.at_random(entries_);
     // A tile that skips short pieces still fetches their cache lines.
-    return packing + std::min(schedule_.tiles() * rows.in_order(), rows.at_random(entries_));
+    return packing +
+           std::min(schedule_.tiles() * rows.in_order(), rows.at_random(entries_) + cut_row());
   }
 
   /// Column parts pass the line in which they meet back and forth.
@@ -308,9 +327,11 @@ class TileCosts {
   /// What an entry of a stream loses to lines of the output that other tiles write too.
   double contention() const {
     if (!schedule_.owns_rows()) {
-      if (partial_bytes_ <= kLine) return shared_line(kT.shared_stream_row);
+      // A core's prefetcher runs on into the next tile's columns, and takes those lines too.
+      const double lines = 1 + std::min(partial_bytes_, kT.overrun_bytes) / kLine;
       const double cached = std::min(1.0, real(machine_.l2_bytes) / (touched_ * partial_bytes_));
-      return shared_line(kT.shared_stream_line) * cached;
+      const double in_use = stats_.sorted ? 1 - touched_ / entries_ : std::max(cached, stats_.skew);
+      return shared_line(lines * (kT.shared_idle_line + in_use * kT.shared_stream_line));
     }
     // Owners of rows meet in one line, but in a column-major table in one line per column.
     const double borders = out_layout_ == Layout::kColumnMajor ? columns_ : 1;
@@ -345,7 +366,7 @@ double estimate(const Request& request, const Schedule& schedule) {
     total += kT.check_setup + on_workers(real(problem.entries) * (resolve_cost(request) + extra),
                                          schedule.check_workers);
   }
-  if (schedule.start_workers > 0) total += on_workers(start_cost(request), schedule.start_workers);
+  if (schedule.start_workers > 0) total += start_pass_cost(request, schedule.start_workers);
   if (schedule.digit_bits > 0) {
     const auto passes =
         static_cast<int>(ceil_div(std::max(key_bits(problem), 1), schedule.digit_bits));
@@ -400,7 +421,8 @@ int start_workers(const Request& request) {
   const Problem& problem = request.problem;
   if (problem.rows * problem.columns * problem.out_item_bytes() <= request.machine.l1_bytes / 2)
     return 1;
-  return best_workers(start_cost(request), request.machine.cores);
+  const int workers = best_workers(start_cost(request), request.machine.cores);
+  return workers > 1 && start_pass_cost(request, workers) < start_cost(request) ? workers : 1;
 }
 
 int merge_workers(const Request& request, const Schedule& schedule) {

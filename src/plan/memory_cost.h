@@ -8,7 +8,7 @@
 
 namespace strew::plan {
 
-inline constexpr double kLine = 64;
+inline constexpr double kLine = kCacheLine;
 
 inline double real(std::int64_t count) { return static_cast<double>(count); }
 

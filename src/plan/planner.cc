@@ -45,6 +45,13 @@ const char* merit(const Schedule& schedule) {
   }
 }
 
+/// Whether each of `workers` could have cache lines of the source to itself.
+bool columns_divide(const Problem& problem, int workers) {
+  const std::int64_t item_bytes = problem.source_item_bytes();
+  return workers == 1 || problem.columns * item_bytes >= workers * kCacheLine ||
+         layout_of(problem.source, item_bytes) == Layout::kColumnMajor;
+}
+
 Schedule cheapest_schedule(const Request& request) {
   const Problem& problem = request.problem;
   Schedule best;
@@ -63,7 +70,8 @@ Schedule cheapest_schedule(const Request& request) {
   const bool can_copy = applies(request, Strategy::kPrivateCopies);
   for (int workers = 1;; workers = std::min(4 * workers, request.machine.cores)) {
     consider(on_workers(request, by_rows, workers));
-    consider(on_workers(request, Strategy::kSplitByColumn, workers));
+    if (columns_divide(problem, workers))
+      consider(on_workers(request, Strategy::kSplitByColumn, workers));
     if (can_copy && (workers > 1 || problem.fold.reduction == Reduction::kUpdate)) {
       consider(on_workers(request, Strategy::kPrivateCopies, workers));
     }
@@ -87,9 +95,10 @@ bool small_call_streams(const Request& request) {
   const bool passes_over_table = !out_holds_partials(problem) || problem.divisor != Divisor::kNone;
   if (request.stats.sorted) {
     return problem.family == Family::kScatter && !passes_over_table &&
-           problem.entries <= std::max(4 * problem.rows, kTuning.insertion_sort_entries);
+           problem.entries <= std::max(4 * problem.rows, kMostDirectEntries);
   }
-  return !passes_over_table || problem.rows <= 2 * problem.entries;
+  return !passes_over_table || problem.rows * (kCacheLine + partial_row_bytes(problem)) <=
+                                   kTuning.small_table_bytes_per_entry * problem.entries;
 }
 
 Schedule small_schedule(const Request& request) {
@@ -154,7 +163,10 @@ Schedule choose_schedule(const Request& request, Rules rules, Strategy forced) {
     if (is_within_limit(request, schedule)) return schedule;
   }
   if (rules == Rules::kPublished) return published_schedule(request);
-  return is_small(problem) ? small_schedule(request) : cheapest_schedule(request);
+  const bool is_plain = problem.family != Family::kScatter ||
+                        problem.columns * problem.entries <= kRunLength ||
+                        problem.out.has_dense_rows(problem.out_item_bytes());
+  return is_small(problem) && is_plain ? small_schedule(request) : cheapest_schedule(request);
 }
 
 int sample_size(const Problem& problem) {

@@ -15,6 +15,8 @@ namespace strew::plan {
 /// Executors take entries this many at a time, so that their lists stay in the first cache.
 inline constexpr std::int64_t kBlock = 2048;
 
+inline constexpr std::int64_t kCacheLine = 64;
+
 /// Method::kDirect takes at most this many entries, and as many segments.
 inline constexpr std::int64_t kMostDirectEntries = 64;
 

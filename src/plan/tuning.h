@@ -35,8 +35,9 @@ struct LineCosts {
 struct Tuning {
   // Sizes.
   int most_workers = 1024;
-  std::int64_t small_call_bytes = 96 << 10;       ///< Under this, a call is not worth estimating.
-  std::int64_t bytes_per_first_sample = 8 << 10;  ///< Of work, for each index that is sampled.
+  std::int64_t small_call_bytes = 96 << 10;        ///< Under this, a call is not worth estimating.
+  std::int64_t small_table_bytes_per_entry = 256;  ///< That such a call streams through scratch.
+  std::int64_t bytes_per_first_sample = 8 << 10;   ///< Of work, for each index that is sampled.
   std::int64_t bytes_per_later_sample = 128 << 10;
   int least_samples = 16;
   int first_samples = 32;
@@ -65,79 +66,83 @@ struct Tuning {
   std::int64_t widest_prefetched_row = 8 << 10;
 
   // Memory.
-  double usable_cache = 0.7;
-  LineCosts random_line = {0.01, 0.3, 0.7, 2.5};
-  LineCosts next_line = {0.1, 0.3, 0.4, 1.2};
-  double written_row = 1.3;      ///< Times the cost of reading it.
-  double repeat_hits = 0.8;      ///< Of the entries on common rows, those that find them cached.
-  double column_major_line = 1;  ///< Times the cost of a random line.
-  double huge_page = 30000;      ///< Mapping and clearing it.
-  double small_page = 900;
+  double usable_cache = 0.28;
+  LineCosts random_line = {0.012, 0.15, 0.31, 0.41};
+  LineCosts next_line = {0.21, 0.17, 0.23, 1.4};
+  double written_row = 1;          ///< Times the cost of reading it.
+  double repeat_hits = 1.7;        ///< Of the entries on common rows, those that find them cached.
+  double column_major_line = 1.9;  ///< Times the cost of a random line.
+  double huge_page = 56000;        ///< Mapping and clearing it.
+  double small_page = 3700;
   double read_before_write = 1.5;  ///< Times that, for a zeroed page that is mapped twice.
-  double alternate_byte = 0.02;
-  double transposed_byte = 0.04;
-  double packed_element = 0.3;
-  double uneven_element = 1;
+  double alternate_byte = 0.027;
+  double transposed_byte = 0.023;
+  double packed_element = 0.17;
+  double uneven_element = 0.86;
 
   // Workers.
-  double fork = 700;  ///< Starting and joining them.
-  double fork_per_worker = 40;
-  double shared_stream_line = 20;
-  double shared_stream_row = 8;  ///< If the column parts are no wider than a line.
-  double shared_border_line = 20;
-  double shared_segment_line = 20;
-  double owner_imbalance = 0.1;
-  double skewed_rows = 1.5;  ///< How much faster than the skew the rows crowd into one part.
+  double fork = 1200;  ///< Starting and joining them.
+  double fork_per_worker = 41;
+  double shared_stream_line = 0.31;
+  double shared_idle_line = 0.64;
+  double overrun_bytes = 19000;
+  double handed_line = 1.1;  ///< One that a start pass leaves in another core's cache.
+  double shared_border_line = 10;
+  double shared_segment_line = 2.6;
+  double owner_imbalance = 0.08;
+  double skewed_rows = 1.7;  ///< How much faster than the skew the rows crowd into one part.
 
   // Indices.
-  double index_byte = 0.012;
-  double select = 0.1;
-  double check_setup = 50;
-  double proof = 0.6;
-  double kept_row = 0.1;
+  double index_byte = 0.0099;
+  double select = 0.19;
+  double check_setup = 81;
+  double proof = 0.45;
+  double kept_row = 0.08;
 
   // Streams.
-  double stream_setup = 50;
-  double shadow_setup = 80;
-  double counters_setup = 50;
-  double shadow_passes = 2;
-  double apply_single = 0.35;
-  double apply_entry = 0.5;
-  double apply_vector = 0.35;
-  double apply_rest = 0.3;  ///< A last vector that overlaps.
-  double apply_stepped = 0.4;
-  double run_counter = 0.2;
-  double row_counter = 0.5;
-  double divided_row = 3;
-  double merged_line = 1;
-  double chained_single = 2;  ///< Waiting for the last write to the same row.
-  double chained_row = 3.5;
-  double chained_rest = 3;  ///< A load that spans two writes waits for both to finish.
+  double stream_setup = 200;
+  double shadow_setup = 76;
+  double counters_setup = 71;
+  double shadow_passes = 6.1;
+  double apply_single = 0.69;
+  double apply_entry = 0.32;
+  double apply_vector = 0.39;
+  double apply_rest = 0.25;  ///< A last vector that overlaps.
+  double apply_stepped_half = 0.89;
+  double cut_row = 0.19;  ///< Of the bytes that a prefetcher may overrun, those that it wastes.
+  double apply_stepped = 0.2;
+  double run_counter = 0.098;
+  double row_counter = 1.2;
+  double divided_row = 2.6;
+  double merged_line = 1.5;
+  double chained_single = 0.37;  ///< Waiting for the last write to the same row.
+  double chained_row = 2.3;
+  double chained_rest = 3.4;  ///< A load that spans two writes waits for both to finish.
 
   // Segments.
-  double segments_setup = 100;
-  double segment_entry = 0.15;
-  double fold_entry = 0.5;
-  double fold_vector = 0.2;
-  double weight = 0.2;
-  double scattered_line = 0.1;  ///< The share that reading a row a strip at a time adds.
-  double fold_segment = 2.5;
-  double segment_vector = 0.3;
-  double mispredicted_segment = 3;
+  double segments_setup = 240;
+  double segment_entry = 0.28;
+  double fold_entry = 0.17;
+  double fold_vector = 0.19;
+  double weight = 0.7;
+  double scattered_line = 0.047;  ///< The share that reading a row a strip at a time adds.
+  double fold_segment = 1.2;
+  double segment_vector = 0.52;
+  double mispredicted_segment = 0.93;
 
   // Sorting.
-  double sort_entry = 0.3;
-  double sort_pass = 1.3;
-  double sort_chained = 0.5;
-  double sort_bytes = 24;  ///< Moved per entry and pass.
-  double sort_digit = 0.6;
+  double sort_entry = 0.25;
+  double sort_pass = 0.89;
+  double sort_chained = 0.52;
+  double sort_bytes = 72;  ///< Moved per entry and pass.
+  double sort_digit = 1.3;
   double sort_shared_digit = 1;
 
   // Copying.
-  double copy_entry = 0.6;
-  double copy_vector = 0.2;
-  double last_writer = 0.45;
-  double last_writer_row = 0.4;
+  double copy_entry = 0.68;
+  double copy_vector = 0.097;
+  double last_writer = 0.29;
+  double last_writer_row = 2.1;
 };
 
 inline constexpr PublishedTuning kPublished;
