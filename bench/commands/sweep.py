@@ -22,8 +22,9 @@ HEATS = Pace(turn_seconds=0.0005, warm_below=0.005, min_rounds=2, max_rounds=5, 
 FINAL = Pace(turn_seconds=0.001, warm_below=0.01, min_rounds=3, max_rounds=9, seconds=0.05)
 # The published rules and the split by rows keep their time from the heats if this far behind.
 FAR_BEHIND = 1.5
-# A case that would head a list of the worst gets a second final, lest noise put it there.
-SUSPECT_LOSS = 1.15
+# A case that would head a list of the worst is measured again at the end, when a slow spell of the
+# machine that may have put it there has passed. The second result stands, better or worse.
+SUSPECT_LOSS = 1.2
 
 
 def run(
@@ -31,9 +32,9 @@ def run(
 ) -> dict[str, Any]:
     earlier = _earlier_peers(reuse, threads) if reuse else {}
     heats, final = _scaled(HEATS, effort), _scaled(FINAL, effort)
-    records = []
     with open_lab([STREW, *peers], threads) as lab:
-        for case in tqdm(cases, unit="case", disable=None):
+
+        def record_of(case: Case) -> dict[str, Any]:
             start = perf_counter()
             record = {"case": asdict(case), "description": str(case)}
             try:
@@ -41,7 +42,12 @@ def run(
             except CallError as error:
                 record["failure"] = str(error)
             record |= earlier.get(_identity(record), {})
-            records.append(record | {"wall_seconds": perf_counter() - start})
+            return record | {"wall_seconds": perf_counter() - start}
+
+        records = [record_of(case) for case in tqdm(cases, unit="case", disable=None)]
+        suspects = [number for number, record in enumerate(records) if _is_suspect(record)]
+        for number in tqdm(suspects, "again", unit="case", disable=None):
+            records[number] = record_of(cases[number]) | {"first_try": records[number]}
     return lab.describe() | {"peers_reused_from": reuse and str(reuse), "cases": records}
 
 
@@ -59,8 +65,6 @@ def _measure(lab: Lab, case: Case, heats: Pace, final: Pace) -> dict[str, Any]:
         baselines = filter(None, map(entrants.get, (PUBLISHED, row_split(case))))
         close = [each for each in baselines if each.seconds < FAR_BEHIND * planner.seconds]
         run_final([planner, best, peer, *close], final)
-        if _is_suspect(planner, best, peer):
-            run_final([planner, best, peer], final)
 
     record = {
         "variants": {
@@ -73,9 +77,15 @@ def _measure(lab: Lab, case: Case, heats: Pace, final: Pace) -> dict[str, Any]:
     return record | (_peer_record(calls, peer) if lab.peers else {})
 
 
-def _is_suspect(planner: Entrant, best: Entrant | None, peer: Entrant | None) -> bool:
-    behind_forced = best is not None and planner.seconds > SUSPECT_LOSS * best.seconds
-    return behind_forced or (peer is not None and planner.seconds > peer.seconds)
+def _is_suspect(record: dict[str, Any]) -> bool:
+    """A case with a failure is not, so that a wrong answer is never measured away."""
+    variants = record.get("variants", {})
+    if not variants or any("failure" in variant for variant in variants.values()):
+        return False
+    rivals = [SUSPECT_LOSS * variants[record["best_forced"]]["seconds"]]
+    if peer := record.get("best_peer"):
+        rivals.append(peer["seconds"])
+    return bool(variants[str(PLANNER)]["seconds"] > min(rivals))
 
 
 def _peer_record(calls: Iterable[Entrant], best: Entrant | None) -> dict[str, Any]:

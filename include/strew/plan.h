@@ -51,8 +51,8 @@ struct Range {
 };
 
 /// One task: those of `entries` that land in the output's `rows`, for `columns`. In a plan that
-/// folds row by row, entries count in sorted order, and a cut moves back to the start of its row
-/// or run.
+/// folds row by row, entries count in sorted order, and a cut moves to the start of a row or run:
+/// the last one before it or, if the rows are skewed, one that evens out the work.
 struct Tile {
   int worker = 0;
   Range entries;

@@ -88,6 +88,26 @@ class OrderedEntries {
   std::int64_t size_;
 };
 
+/// Where `part` of the row parts end. With skewed rows, equally many entries are not equal work.
+template <class Id>
+std::int64_t even_cut(const Execution& execution, const OrderedEntries<Id>& entries, int part) {
+  const int parts = execution.schedule.row_parts;
+  const double weight = execution.schedule.row_weight;
+  if (weight == 0 || part == parts) return plan::share(entries.size(), parts, part - 1).end;
+  const auto work = [&](std::int64_t position, std::int64_t row) {
+    return static_cast<double>(position) + weight * static_cast<double>(row);
+  };
+  const double wanted = work(entries.size(), execution.problem.rows) * part / parts;
+  // Each step may miss the caches, and a sixteenth of a share is near enough.
+  const std::int64_t tolerance = entries.size() / (16 * parts);
+  Range found = {0, entries.size()};
+  while (found.size() > std::max<std::int64_t>(tolerance, 1)) {
+    const std::int64_t middle = std::midpoint(found.begin, found.end);
+    (work(middle, entries.row(middle)) < wanted ? found.begin : found.end) = middle;
+  }
+  return std::midpoint(found.begin, found.end);
+}
+
 /// Moves each row part's first entry back to the start of its segment or piece. Returns false if
 /// the rows at the cuts are not in order.
 template <class Id>
@@ -97,7 +117,7 @@ bool place_cuts(const Execution& execution, const OrderedEntries<Id>& entries) {
   Cut* const cuts = execution.piece<Cut>(&ScratchLayout::cuts);
   cuts[0] = {};
   for (int part = 1; part <= parts; ++part) {
-    const std::int64_t even = plan::share(entries.size(), parts, part - 1).end;
+    const std::int64_t even = even_cut(execution, entries, part);
     cuts[part] = {even, even, execution.problem.rows, 0};
     if (even == entries.size()) continue;
     const std::int64_t before = entries.equal_neighbours(even, -1);

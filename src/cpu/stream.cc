@@ -19,6 +19,16 @@ struct Entries {
   std::int64_t count;
 };
 
+/// Removes the first `part` in `whole` from a lookahead, and returns it.
+Lookahead take_share(Lookahead& rest, std::int64_t part, std::int64_t whole) {
+  Lookahead taken;
+  for (std::size_t i = 0; i < rest.size(); ++i) {
+    taken[i] = rest[i].first(rest[i].size() * part / whole);
+    rest[i] = rest[i].subspan(taken[i].size());
+  }
+  return taken;
+}
+
 class StreamTile {
  public:
   StreamTile(const Execution& execution, int index)
@@ -78,9 +88,11 @@ class StreamTile {
       entries = select(entries, tile_.rows, sources_);
     }
 
+    Lookahead next;
+    const Lookahead* lookahead = execution_.look_ahead({first + count, tile_.entries.end}, next);
     const std::int64_t hot = execution_.stats.hot_row;
     if (schedule_.peels_hot_row && hot >= tile_.rows.begin && hot < tile_.rows.end) {
-      fold_hot_row(entries, source);
+      fold_hot_row(entries, source, next);
       // The range wraps around, and takes in every row but one.
       entries = select(entries, {hot + 1, hot + (std::int64_t{1} << 32)}, sources_);
     }
@@ -88,8 +100,6 @@ class StreamTile {
       for (std::int64_t i = 0; i < entries.count; ++i) ++row_counts_[entries.rows[i]];
     }
 
-    Lookahead next;
-    const Lookahead* lookahead = execution_.look_ahead({first + count, tile_.entries.end}, next);
     if (schedule_.packs_source) {
       apply_through_pack(entries, source);
     } else {
@@ -112,7 +122,8 @@ class StreamTile {
   }
 
   /// Each write to a row must wait for the last, so the commonest row is folded in registers.
-  void fold_hot_row(const Entries& entries, const Window& source) {
+  /// It takes its share out of `next`.
+  void fold_hot_row(const Entries& entries, const Window& source, Lookahead& next) {
     const auto row = static_cast<Id>(execution_.stats.hot_row);
     BlockList<Id> rows;
     BlockList<Id> sources;
@@ -125,8 +136,10 @@ class StreamTile {
     std::array<std::uint32_t, 2> starts = {0, 0};
     const ListedRows cells = {table_.rows(), &row};
     while (starts[1] < count) {
-      const std::int64_t room = runs_.counts ? kRunLength - runs_.counts[row] : count;
+      const std::int64_t room = kRunLength - (runs_.counts ? runs_.counts[row] : 0);
       starts = {starts[1], static_cast<std::uint32_t>(std::min(starts[1] + room, count))};
+      const Lookahead lookahead =
+          take_share(next, starts[1] - starts[0], entries.count - starts[0]);
       kernel({.segments = 1,
               .starts = starts.data(),
               .columns = tile_.columns.size(),
@@ -134,7 +147,8 @@ class StreamTile {
               .origin = Origin::kPartialRow,
               .start = cells,
               .out = cells,
-              .writes_partials = true});
+              .writes_partials = true,
+              .lookahead = &lookahead});
       if (runs_.counts && (runs_.counts[row] += starts[1] - starts[0]) == 0) {
         run_totals_->end_run(row);
       }

@@ -175,15 +175,17 @@ void arrange_segments(const Request& request, Schedule& schedule) {
       problem.fold.reduction != Reduction::kUpdate) {
     schedule.strip_columns = strip_columns(request, schedule);
   }
-  // Tiles start the empty rows between their segments, unless those are most of the work, fall to
-  // a few tiles, or are best transposed.
+  // Tiles start the empty rows between their segments, unless those are most of the work or are
+  // best transposed.
   if (needs_start(problem, request.stats) &&
       (2 * touched_rows(request) < static_cast<double>(problem.rows) ||
-       (schedule.row_parts > 1 && request.stats.skew > kTuning.most_even_skew &&
-        problem.rows * kRunLength > problem.entries) ||
+
        (problem.start == Start::kData &&
         layout_of(problem.data, problem.out_item_bytes()) == Layout::kColumnMajor))) {
     schedule.start_workers = start_workers(request);
+  }
+  if (schedule.row_parts > 1 && request.stats.skew > kTuning.most_even_skew) {
+    schedule.row_weight = row_weight(request, schedule);
   }
   if (problem.start != Start::kZero) {
     schedule.table_prefetch = stream_prefetch_depth(request.machine, problem.rows,
@@ -225,6 +227,11 @@ Schedule arrange_method(const Request& request, Strategy strategy, Method method
   if (!reads_sources_in_order && strategy != Strategy::kFullLoad) {
     const auto depth = method == Method::kSegments ? prefetch_depth : stream_prefetch_depth;
     schedule.source_prefetch = depth(request.machine, problem.source_rows, row_bytes);
+    // Short segments of very wide rows would prefetch what they need only after it is evicted.
+    if (schedule.source_prefetch * row_bytes > request.machine.l2_bytes * schedule.column_parts &&
+        problem.entries < schedule.source_prefetch * problem.rows) {
+      schedule.source_prefetch = 0;
+    }
   }
 
   schedule.looks_ahead = problem.entries > kBlock &&

@@ -10,8 +10,8 @@ namespace strew::plan {
 namespace {
 
 constexpr const Tuning& kT = kTuning;
-/// The fold kernel takes a row this many vectors at a time.
-constexpr double kStripVectors = 8;
+/// Of wider rows, a stream's pack holds only a short band.
+constexpr double kWideRowBytes = 512;
 
 double fork_cost(int workers) { return workers > 1 ? kT.fork + kT.fork_per_worker * workers : 0; }
 
@@ -126,8 +126,8 @@ class TileCosts {
   double stream() const {
     const bool owns = schedule_.owns_rows();
     const double scanned = owns ? entries_ : entries_ / parts_;
-    double scan =
-        schedule_.keeps_rows ? sweep_cost(machine_, 4, 4 * entries_) : resolve_cost(request_);
+    double scan = schedule_.keeps_rows ? kT.shared_kept_row + sweep_cost(machine_, 4, 4 * entries_)
+                                       : resolve_cost(request_);
     if (owns) scan += kT.select;
 
     const double source = stream_source();
@@ -163,6 +163,7 @@ class TileCosts {
                                 : kT.apply_entry +
                                       (is_dense ? vectors_ * kT.apply_vector + rest * kT.apply_rest
                                                 : columns_ * stepped);
+    if (problem_.fold.reduction == Reduction::kUpdate && is_dense) cost = copy_entry();
     if (schedule_.run_guard == RunGuard::kCounters) cost += kT.run_counter;
     if (problem_.divisor != Divisor::kNone) cost += kT.row_counter;
 
@@ -176,11 +177,10 @@ class TileCosts {
     const double owners = schedule_.owns_rows() ? parts_ : 1;
     const RowAccess table(machine_, table_layout, rows_ / owners, columns_,
                           real(problem_.partial_item_bytes()));
-    const double misses = stats_.sorted
-                              ? touched_ / entries_
-                              : (1 - kT.repeat_hits * std::max(stats_.skew - peeled_share(), 0.0)) *
-                                    (owners > 1 ? crowding() * owners : 1);
-    cost += kT.written_row * misses * table.at_random(touched_ / owners);
+    const double misses = stats_.sorted ? touched_ / entries_
+                                        : (1 - std::max(stats_.skew - peeled_share(), 0.0)) *
+                                              (owners > 1 ? crowding() * owners : 1);
+    cost += misses * table.at_random(touched_ / owners);
     return cost + (shadows ? 0 : contention());
   }
 
@@ -196,42 +196,58 @@ class TileCosts {
     return bytes / kLine * kT.merged_line + sweep_cost(machine_, bytes, bytes);
   }
 
-  double segments() const {
+  /// What folding row by row costs for each entry, and for each row that has any.
+  struct SegmentCosts {
+    double per_entry;
+    double per_segment;
+  };
+
+  SegmentCosts segment_costs() const {
     const bool sorts = schedule_.sort_workers > 0;
     const bool copies = problem_.fold.reduction == Reduction::kUpdate;
     const bool in_order = !problem_.sources.present && !sorts && !copies;
-    double per_entry = (copies ? copy_entry() : fold_entry()) + source_row(in_order) + cut_row();
-    if (!copies && vectors_ > kStripVectors) {
-      per_entry += kT.scattered_line * source(source_layout_).in_order();
+    double per_entry = (copies ? copy_entry() : fold_entry()) + cut_row() + source_row(in_order);
+    if (!copies && source_layout_ != Layout::kDense && schedule_.strip_columns == 0) {
+      per_entry += kT.packed_row * vectors_;
     }
 
     const RowAccess out_rows = out(rows_ / parts_);
     const double varied = std::min(1.0, 2 * (1 - touched_ / entries_));
-    double per_segment =
-        2 * out_rows.packing(false) + shared_line(kT.shared_segment_line) +
-        kT.written_row * (4 * touched_ > rows_ && out_layout_ != Layout::kColumnMajor
+    double per_segment = 2 * out_rows.packing(false) + shared_line(kT.shared_segment_line) +
+                         (4 * touched_ > rows_ && out_layout_ != Layout::kColumnMajor
                               ? out_rows.in_order()
                               : out_rows.at_random(touched_ / parts_));
     if (!copies) {
       per_segment +=
           kT.fold_segment + kT.mispredicted_segment * varied + vectors_ * kT.segment_vector;
     }
-    const double work = entries_ * (kT.segment_entry + (sorts ? 0 : resolve_cost(request_)) +
-                                    (copies ? 0 : per_entry));
-    if (copies) per_segment += per_entry;
+    const double listing = kT.segment_entry + (sorts ? 0 : resolve_cost(request_));
+    return copies ? SegmentCosts{listing, per_segment + per_entry}
+                  : SegmentCosts{listing + per_entry, per_segment};
+  }
 
+  /// The part of the segments' time that goes by output rows, and not by entries.
+  double row_work(double per_segment) const {
+    const bool starts_rows = needs_start(problem_, stats_) && schedule_.start_workers == 0;
+    const double empty_rows = starts_rows ? start_cost(request_) * (1 - touched_ / rows_) : 0;
+    return touched_ * per_segment + empty_rows / schedule_.column_parts;
+  }
+
+  double row_weight() const {
+    const auto [per_entry, per_segment] = segment_costs();
+    return row_work(per_segment) / rows_ / per_entry;
+  }
+
+  double segments() const {
+    const auto [per_entry, per_segment] = segment_costs();
     // A cut moves back to the start of its row or run.
     const double longest_segment = std::max(entries_ / touched_, stats_.hot_share * entries_);
     const double piece = real(piece_length(problem_.fold));
     const double unit = std::min(piece, longest_segment);
     const double share = parts_ == 1 ? 1 : std::min(1.0, 1 / parts_ + unit / entries_ / 2);
-    double total = kT.segments_setup + work * share +
-                   touched_ * per_segment * std::max(share, crowding()) +
+    double total = kT.segments_setup + (entries_ * per_entry + row_work(per_segment)) * share +
                    (schedule_.strip_columns > 0 ? strips() : 0);
     if (longest_segment > (parts_ > 1 ? 2 * piece : kBlock)) total += fork_cost(schedule_.tiles());
-    if (needs_start(problem_, stats_) && schedule_.start_workers == 0) {
-      total += start_cost(request_) * (1 - touched_ / rows_) / schedule_.tiles();
-    }
     return total;
   }
 
@@ -249,7 +265,7 @@ class TileCosts {
         line_cost(machine_, kT.random_line, std::min(4 * rows_, touched_ * kLine));
     const RowAccess out_rows = out(rows_ / parts_);
     const double copying = copy_entry() + source_row(false) + out_rows.packing(false) +
-                           kT.written_row * out_rows.at_random(touched_ / parts_);
+                           out_rows.at_random(touched_ / parts_);
     return (entries_ * noting + touched_ * copying) / parts_ + rows_ * kT.last_writer_row +
            fork_cost(schedule_.tiles());
   }
@@ -310,7 +326,9 @@ class TileCosts {
   double stream_source() const {
     const RowAccess rows = source(source_layout_);
     const bool is_listed = problem_.sources.present || schedule_.owns_rows();
-    const double packing = schedule_.packs_source ? rows.packing(!is_listed) : 0;
+    double packing = schedule_.packs_source ? rows.packing(!is_listed) : 0;
+    if (source_layout_ == Layout::kColumnMajor && partial_bytes_ > kWideRowBytes)
+      packing *= 1 + kT.short_transposed;
     const bool is_cut = schedule_.column_parts > 1 && source_layout_ != Layout::kColumnMajor;
     if (!is_listed && !is_cut) return packing + rows.in_order();
     if (problem_.sources.present) return packing + rows.at_random(entries_);
@@ -328,10 +346,10 @@ class TileCosts {
   double contention() const {
     if (!schedule_.owns_rows()) {
       // A core's prefetcher runs on into the next tile's columns, and takes those lines too.
+      if (out_layout_ == Layout::kColumnMajor)
+        return schedule_.column_parts > 1 ? kT.shared_strided_row : 0;
       const double lines = 1 + std::min(partial_bytes_, kT.overrun_bytes) / kLine;
-      const double cached = std::min(1.0, real(machine_.l2_bytes) / (touched_ * partial_bytes_));
-      const double in_use = stats_.sorted ? 1 - touched_ / entries_ : std::max(cached, stats_.skew);
-      return shared_line(lines * (kT.shared_idle_line + in_use * kT.shared_stream_line));
+      return shared_line(lines * kT.shared_stream_line);
     }
     // Owners of rows meet in one line, but in a column-major table in one line per column.
     const double borders = out_layout_ == Layout::kColumnMajor ? columns_ : 1;
@@ -405,6 +423,10 @@ bool shadow_pays(const Request& request, const Schedule& schedule, bool saves_ch
 
 bool strips_pay(const Request& request, const Schedule& schedule) {
   return TileCosts(request, schedule).strips_pay();
+}
+
+double row_weight(const Request& request, const Schedule& schedule) {
+  return TileCosts(request, schedule).row_weight();
 }
 
 bool small_pages_pay(const Request& request) {

@@ -24,6 +24,9 @@ bool shadow_pays(const Request& request, const Schedule& schedule, bool saves_ch
 /// Whether copying a strided source into dense strips costs less than reaching its rows in place.
 bool strips_pay(const Request& request, const Schedule& schedule);
 
+/// The time of an average output row, in entries, when a schedule folds row by row.
+double row_weight(const Request& request, const Schedule& schedule);
+
 /// Whether so little of a zeroed output is written that small pages are quicker to map than huge.
 bool small_pages_pay(const Request& request);
 

@@ -15,6 +15,14 @@ bool is_small(const Problem& problem) {
   return work_bytes(problem) <= static_cast<double>(kTuning.small_call_bytes);
 }
 
+/// Estimates would take a good part of the time that they could save a small call, unless it goes
+/// through a strided table element by element.
+bool is_worth_estimating(const Problem& problem) {
+  return !is_small(problem) || problem.entries > kRunLength ||
+         (problem.entries * problem.columns > kRunLength &&
+          !problem.out.has_dense_rows(problem.out_item_bytes()));
+}
+
 /// The strategy that folds row by row, or copies for a gather.
 Strategy row_strategy(const Problem& problem) {
   return problem.family == Family::kScatter ? Strategy::kSplitByIndex : Strategy::kGrid;
@@ -87,18 +95,19 @@ Schedule cheapest_schedule(const Request& request) {
   return best;
 }
 
-/// Estimates would take a good part of the time that they could save.
 bool small_call_streams(const Request& request) {
   const Problem& problem = request.problem;
   // A stream reads a row before it writes it, which maps a zeroed page twice.
   if (problem.family == Family::kGather || problem.out_is_zeroed) return false;
-  const bool passes_over_table = !out_holds_partials(problem) || problem.divisor != Divisor::kNone;
+  const bool divides = problem.divisor != Divisor::kNone;
+  const bool passes_over_table = !out_holds_partials(problem) || divides;
   if (request.stats.sorted) {
     return problem.family == Family::kScatter && !passes_over_table &&
-           problem.entries <= std::max(4 * problem.rows, kMostDirectEntries);
+           problem.entries <= std::max(4 * problem.rows, kTuning.insertion_sort_entries);
   }
-  return !passes_over_table || problem.rows * (kCacheLine + partial_row_bytes(problem)) <=
-                                   kTuning.small_table_bytes_per_entry * problem.entries;
+  const std::int64_t row_bytes = partial_row_bytes(problem) + (divides ? kCacheLine : 0);
+  return !passes_over_table ||
+         problem.rows * row_bytes <= kTuning.small_table_bytes_per_entry * problem.entries;
 }
 
 Schedule small_schedule(const Request& request) {
@@ -163,10 +172,7 @@ Schedule choose_schedule(const Request& request, Rules rules, Strategy forced) {
     if (is_within_limit(request, schedule)) return schedule;
   }
   if (rules == Rules::kPublished) return published_schedule(request);
-  const bool is_plain = problem.family != Family::kScatter ||
-                        problem.columns * problem.entries <= kRunLength ||
-                        problem.out.has_dense_rows(problem.out_item_bytes());
-  return is_small(problem) && is_plain ? small_schedule(request) : cheapest_schedule(request);
+  return is_worth_estimating(problem) ? cheapest_schedule(request) : small_schedule(request);
 }
 
 int sample_size(const Problem& problem) {

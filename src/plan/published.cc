@@ -8,6 +8,7 @@ namespace {
 
 Schedule explained(Schedule schedule, const char* rule) {
   schedule.rule = rule;
+  schedule.row_weight = 0;  // These rules give each worker equally many entries.
   return schedule;
 }
 

@@ -66,83 +66,83 @@ struct Tuning {
   std::int64_t widest_prefetched_row = 8 << 10;
 
   // Memory.
-  double usable_cache = 0.28;
-  LineCosts random_line = {0.012, 0.15, 0.31, 0.41};
-  LineCosts next_line = {0.21, 0.17, 0.23, 1.4};
-  double written_row = 1;          ///< Times the cost of reading it.
-  double repeat_hits = 1.7;        ///< Of the entries on common rows, those that find them cached.
-  double column_major_line = 1.9;  ///< Times the cost of a random line.
-  double huge_page = 56000;        ///< Mapping and clearing it.
-  double small_page = 3700;
-  double read_before_write = 1.5;  ///< Times that, for a zeroed page that is mapped twice.
-  double alternate_byte = 0.027;
-  double transposed_byte = 0.023;
-  double packed_element = 0.17;
-  double uneven_element = 0.86;
+  double usable_cache = 0.24;
+  LineCosts random_line = {0.0072, 0.076, 0.51, 0.58};
+  LineCosts next_line = {0.16, 0.12, 0.22, 0.93};
+  double column_major_line = 1.8;  ///< Times the cost of a random line.
+  double huge_page = 59000;        ///< Mapping and clearing it.
+  double small_page = 3800;
+  double read_before_write = 1.7;  ///< Times that, for a zeroed page that is mapped twice.
+  double alternate_byte = 0.02;
+  double transposed_byte = 0.035;
+  double packed_element = 0.23;
+  double uneven_element = 0.67;
 
   // Workers.
-  double fork = 1200;  ///< Starting and joining them.
-  double fork_per_worker = 41;
-  double shared_stream_line = 0.31;
-  double shared_idle_line = 0.64;
-  double overrun_bytes = 19000;
-  double handed_line = 1.1;  ///< One that a start pass leaves in another core's cache.
-  double shared_border_line = 10;
-  double shared_segment_line = 2.6;
+  double fork = 2200;  ///< Starting and joining them.
+  double fork_per_worker = 42;
+  double shared_stream_line = 1.5;
+  double shared_strided_row = 20;
+  double overrun_bytes = 39000;
+  double handed_line = 0.5;  ///< One that a start pass leaves in another core's cache.
+  double shared_border_line = 3.9;
+  double shared_segment_line = 2.3;
   double owner_imbalance = 0.08;
-  double skewed_rows = 1.7;  ///< How much faster than the skew the rows crowd into one part.
+  double skewed_rows = 0.77;  ///< How much faster than the skew the rows crowd into one part.
 
   // Indices.
-  double index_byte = 0.0099;
-  double select = 0.19;
-  double check_setup = 81;
-  double proof = 0.45;
-  double kept_row = 0.08;
+  double index_byte = 0.015;
+  double select = 0.072;
+  double check_setup = 59;
+  double shared_kept_row = 0.15;  ///< Reading one that another worker wrote.
+  double proof = 0.24;
+  double kept_row = 0.09;
 
   // Streams.
-  double stream_setup = 200;
-  double shadow_setup = 76;
-  double counters_setup = 71;
+  double short_transposed = 0.68;  ///< What a short band adds to a transposition.
+  double stream_setup = 160;
+  double shadow_setup = 150;
+  double counters_setup = 530;
   double shadow_passes = 6.1;
-  double apply_single = 0.69;
-  double apply_entry = 0.32;
-  double apply_vector = 0.39;
-  double apply_rest = 0.25;  ///< A last vector that overlaps.
-  double apply_stepped_half = 0.89;
-  double cut_row = 0.19;  ///< Of the bytes that a prefetcher may overrun, those that it wastes.
-  double apply_stepped = 0.2;
-  double run_counter = 0.098;
+  double apply_single = 0.78;
+  double apply_entry = 0.56;
+  double apply_vector = 0.57;
+  double apply_rest = 0.24;  ///< A last vector that overlaps.
+  double apply_stepped_half = 1;
+  double cut_row = 0.33;  ///< Of the bytes that a prefetcher may overrun, those that it wastes.
+  double apply_stepped = 0.13;
+  double run_counter = 0.17;
   double row_counter = 1.2;
-  double divided_row = 2.6;
-  double merged_line = 1.5;
-  double chained_single = 0.37;  ///< Waiting for the last write to the same row.
-  double chained_row = 2.3;
-  double chained_rest = 3.4;  ///< A load that spans two writes waits for both to finish.
+  double divided_row = 4.8;
+  double merged_line = 1.9;
+  double chained_single = 0.41;  ///< Waiting for the last write to the same row.
+  double chained_row = 2.2;
+  double chained_rest = 2.7;  ///< A load that spans two writes waits for both to finish.
 
   // Segments.
   double segments_setup = 240;
-  double segment_entry = 0.28;
-  double fold_entry = 0.17;
-  double fold_vector = 0.19;
-  double weight = 0.7;
-  double scattered_line = 0.047;  ///< The share that reading a row a strip at a time adds.
-  double fold_segment = 1.2;
-  double segment_vector = 0.52;
-  double mispredicted_segment = 0.93;
+  double segment_entry = 0.15;
+  double fold_entry = 0.073;
+  double fold_vector = 0.14;
+  double packed_row = 0.13;  ///< Per vector that passes through a pack.
+  double weight = 0.81;
+  double fold_segment = 2.3;
+  double segment_vector = 0.62;
+  double mispredicted_segment = 1.3;
 
   // Sorting.
-  double sort_entry = 0.25;
-  double sort_pass = 0.89;
-  double sort_chained = 0.52;
-  double sort_bytes = 72;  ///< Moved per entry and pass.
-  double sort_digit = 1.3;
-  double sort_shared_digit = 1;
+  double sort_entry = 0.75;
+  double sort_pass = 1.5;
+  double sort_chained = 0.17;
+  double sort_bytes = 59;  ///< Moved per entry and pass.
+  double sort_digit = 0.63;
+  double sort_shared_digit = 7.4;
 
   // Copying.
-  double copy_entry = 0.68;
-  double copy_vector = 0.097;
-  double last_writer = 0.29;
-  double last_writer_row = 2.1;
+  double copy_entry = 0.4;
+  double copy_vector = 0.082;
+  double last_writer = 0.24;
+  double last_writer_row = 0.9;
 };
 
 inline constexpr PublishedTuning kPublished;
