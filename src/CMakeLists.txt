@@ -29,6 +29,7 @@ add_library(strew
   ops/sparse_segment.cc
   plan/arrange.cc
   plan/cost.cc
+  plan/pass_cost.cc
   plan/plan.cc
   plan/planner.cc
   plan/published.cc

@@ -155,7 +155,7 @@ nb::object Call::finish(const Tensor& result) {
     return nb::borrow(out_);
   }
   if (result_.is_valid()) return std::move(result_);
-  if (data_source_ == Source::kNumPy) return numpy::adopt(result);
+  if (context_.results == this && !on_gpu()) return numpy::adopt(result);
   if (data_source_ == Source::kTorch) return torch::adopt(result);
   return library().attr("adopt")(dlpack::to_device_array(result));
 }

@@ -79,16 +79,17 @@ struct Tuning {
   double uneven_element = 0.67;
 
   // Workers.
-  double fork = 2200;  ///< Starting and joining them.
+  double fork = 2200;  ///< Starting and joining them, and the cache lines that change hands.
   double fork_per_worker = 42;
   double shared_stream_line = 1.5;
   double shared_strided_row = 20;
-  double overrun_bytes = 39000;
+  double overrun_bytes = 39000;  ///< How far a column part disturbs the next.
+  double cut_row = 0.33;     ///< Of those bytes of a source row, the share that is fetched in vain.
   double handed_line = 0.5;  ///< One that a start pass leaves in another core's cache.
   double shared_border_line = 3.9;
   double shared_segment_line = 2.3;
   double owner_imbalance = 0.08;
-  double skewed_rows = 0.77;  ///< How much faster than the skew the rows crowd into one part.
+  double skewed_rows = 0.77;  ///< How strongly skew crowds the rows into one part.
 
   // Indices.
   double index_byte = 0.015;
@@ -109,11 +110,11 @@ struct Tuning {
   double apply_vector = 0.57;
   double apply_rest = 0.24;  ///< A last vector that overlaps.
   double apply_stepped_half = 1;
-  double cut_row = 0.33;  ///< Of the bytes that a prefetcher may overrun, those that it wastes.
   double apply_stepped = 0.13;
   double run_counter = 0.17;
   double row_counter = 1.2;
   double divided_row = 4.8;
+  double spilled_line = 1;  ///< Not fitted: four trips on a bus of 256 GB/s.
   double merged_line = 1.9;
   double chained_single = 0.41;  ///< Waiting for the last write to the same row.
   double chained_row = 2.2;
