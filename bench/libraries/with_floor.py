@@ -11,7 +11,7 @@ from bench.libraries import Run, Setup
 from bench.native import native_file
 
 STRIDED = False
-PREFETCH_DISTANCES = (0, 16, 64)
+PREFETCH_DISTANCES = (0, 16, 48, 128)
 
 _touch_rows = ctypes.CDLL(native_file("floor.so")).touch_rows
 _thread_counts = {1}

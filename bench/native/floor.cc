@@ -20,7 +20,11 @@ struct Job {
 
 void touch(const volatile char* byte) { [[maybe_unused]] const char value = *byte; }
 
-void prefetch(const volatile char* byte) { __builtin_prefetch(const_cast<const char*>(byte)); }
+void prefetch(const volatile char* byte) {
+  __builtin_prefetch(const_cast<const char*>(byte));
+  // Without this the compiler finds that a loop of prefetches does nothing, and removes it.
+  asm volatile("");
+}
 
 // Visits each line of a row, which need not start on one.
 template <bool kOneLine, class Visit>

@@ -1,6 +1,8 @@
 #include "cpu/sample.h"
 
 #include <algorithm>
+#include <cmath>
+#include <span>
 
 namespace strew::cpu {
 namespace {
@@ -17,6 +19,18 @@ bool looks_sorted(const Problem& problem) {
     previous = next;
   }
   return true;
+}
+
+/// Whether ascending rows could well be uniform, by the test of Kolmogorov and Smirnov.
+bool looks_uniform(std::span<const std::int64_t> sample, std::int64_t rows) {
+  constexpr double kOnceInAHundred = 1.63;
+  const auto count = static_cast<double>(sample.size());
+  const double per_row = count / static_cast<double>(rows);
+  double distance = 0;
+  for (double rank = 0.5; const std::int64_t row : sample) {
+    distance = std::max(distance, std::abs((static_cast<double>(row) + 0.5) * per_row - rank++));
+  }
+  return distance < kOnceInAHundred * std::sqrt(count);
 }
 
 }  // namespace
@@ -39,6 +53,8 @@ void sample_targets(const Problem& problem, int count, plan::IndexStats& stats) 
     stats.sorted = false;
     std::sort(rows, end);
   }
+
+  stats.is_uniform = looks_uniform({rows, end}, problem.rows);
 
   std::int64_t most = 1;
   std::int64_t repeated = 0;

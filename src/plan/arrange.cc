@@ -323,7 +323,7 @@ Tile tile_of(const Problem& problem, const Schedule& schedule, const IndexStats&
   const int part = index / schedule.column_parts;
   if (!schedule.owns_rows()) {
     tile.entries = share(problem.entries, parts, part);
-  } else if (stats.samples < 2 * parts) {
+  } else if (stats.samples < 2 * parts || stats.is_uniform) {
     tile.rows = share(problem.rows, parts, part);
   } else {
     if (part > 0) tile.rows.begin = row_cut(stats, stats.samples * part / parts);

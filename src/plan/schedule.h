@@ -30,6 +30,7 @@ struct IndexStats {
   bool sorted = false;        ///< Ascending and all in bounds, as far as is known.
   bool has_long_row = false;  ///< Some row may have more than one run.
   bool out_is_zeroed = false;
+  bool is_uniform = false;  ///< Then equal ranges of rows are fairer than the sample's quantiles.
   std::int64_t hot_row = 0;
   double hot_share = 0;  ///< Of the entries, those on the commonest row.
   double skew = 0;  ///< Of the entries, those on rows that recur more often than chance has it.
