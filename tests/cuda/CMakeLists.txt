@@ -6,10 +6,12 @@ target_link_libraries(strew_cuda_suite PUBLIC strew_test_support)
 target_compile_options(strew_cuda_suite PRIVATE -O0)
 set_target_properties(strew_cuda_suite PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
-strew_add_test(cuda_host_test host/host_device.cc host/host_queue.cc host/host_sort.cc)
+strew_add_test(cuda_host_test
+  host/host_device.cc host/host_queue.cc host/host_sort.cc host/huge_test.cc)
 target_link_libraries(cuda_host_test PRIVATE strew_cuda_suite)
 # The bodies read memory as whatever type its alignment allows, as a GPU does.
 target_compile_options(cuda_host_test PRIVATE -O1 -fno-strict-aliasing)
+set_property(SOURCE host/huge_test.cc PROPERTY COMPILE_OPTIONS -O0)
 
 if(NOT STREW_CUDA)
   target_sources(cuda_host_test PRIVATE
