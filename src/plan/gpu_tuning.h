@@ -10,7 +10,7 @@ struct GpuMachine {
   std::int64_t shared_bytes = 48 << 10;  ///< The most that one block of threads can have.
 };
 
-/// The defaults were measured on an H100. None changes a bit of any result.
+/// The defaults are estimates for an H100. None changes a bit of any result.
 struct GpuTuning {
   /// Blocks that each read all indices may read this many between them.
   std::int64_t most_rescanned_indices = 3 << 20;
