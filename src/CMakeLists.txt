@@ -70,6 +70,12 @@ set_property(SOURCE cpu/kernels/kernels.cc PROPERTY COMPILE_DEFINITIONS STREW_BU
 set_property(SOURCE cpu/kernels/apply.cc cpu/kernels/fold.cc PROPERTY COMPILE_OPTIONS
   "$<$<AND:$<CONFIG:Release>,$<NOT:$<BOOL:${STREW_SANITIZE}>>>:-O2>")
 
+if(STREW_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # With each check inline, they would take half of CI's time to compile.
+  set_property(SOURCE cpu/kernels/apply.cc cpu/kernels/fold.cc APPEND PROPERTY COMPILE_OPTIONS
+    --param=asan-instrumentation-with-call-threshold=0 -fno-sanitize-address-use-after-scope)
+endif()
+
 if(STREW_CUDA)
   include(cuda/cuda.cmake)
 else()

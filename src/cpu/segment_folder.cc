@@ -6,8 +6,6 @@ namespace strew::cpu {
 
 using plan::ScratchLayout;
 
-constexpr int kWeightPrefetch = 32;
-
 template <class Id>
 SegmentFolder<Id>::SegmentFolder(const Execution& execution, int tile, const Window& source,
                                  Range columns)
@@ -120,9 +118,9 @@ const std::byte* SegmentFolder<Id>::read_weights(const Batch<Id>& batch, std::in
   if (batch.is_reordered || !narrow.transposed().is_dense()) {
     // Halves wait behind the floats that they will become.
     const Window packed(wide.at(widens ? kBlock : 0, 0), item_bytes, item_bytes);
-    const Selection<Id> weights = batch.is_reordered
-                                      ? Selection<Id>{all, batch.positions.data(), kWeightPrefetch}
-                                      : Selection<Id>{narrow};
+    const Selection<Id> weights =
+        batch.is_reordered ? Selection<Id>{all, batch.positions.data(), kPositionPrefetch}
+                           : Selection<Id>{narrow};
     copy_rows<Id>(execution_.kernels, {packed}, weights, count, 1);
     narrow = packed;
   }

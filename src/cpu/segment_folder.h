@@ -6,6 +6,9 @@
 
 namespace strew::cpu {
 
+/// How far ahead to prefetch what is read by Batch::positions.
+inline constexpr int kPositionPrefetch = 64;
+
 /// Consecutive entries in order of row, cut into segments.
 template <class Id>
 struct Batch {

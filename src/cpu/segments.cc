@@ -58,10 +58,7 @@ class OrderedEntries {
         rows[i] = sorted_[first + i].row;
         payloads[i] = sorted_[first + i].source;
       }
-      for (std::int64_t i = 0; is_weighted && i < count; ++i) {
-        batch.sources[i] =
-            static_cast<Id>(problem.sources.row(static_cast<std::int64_t>(payloads[i])));
-      }
+      if (is_weighted) look_up_sources(count, batch);
       const std::span rest(sorted_ + first + count, std::min(kBlock, size_ - first - count));
       batch.next = {std::as_bytes(rest)};
       batch.lookahead = execution_.schedule.looks_ahead && !rest.empty() ? &batch.next : nullptr;
@@ -83,6 +80,21 @@ class OrderedEntries {
   }
 
  private:
+  /// With weights the sort carries positions, so the source rows are read from the caller's array.
+  void look_up_sources(std::int64_t count, Batch<Id>& batch) const {
+    IndexArray picked = execution_.problem.sources;
+    const std::int64_t item_bytes = item_size(picked.dtype);
+    const Window all(const_cast<std::byte*>(picked.base), picked.entries.stride(), item_bytes);
+    BlockList<std::int64_t> values;
+    const Window dense(reinterpret_cast<std::byte*>(values.data()), item_bytes, item_bytes);
+    copy_rows<Id>(execution_.kernels, {dense}, {all, batch.positions.data(), kPositionPrefetch},
+                  count, 1);
+    picked.base = dense.at(0, 0);
+    picked.entries.rank = 0;
+    picked.entries.append(count, item_bytes);
+    execution_.resolve(picked, 0, count, batch.sources.data());
+  }
+
   const Execution& execution_;
   const SortedEntry<Id>* sorted_;
   std::int64_t size_;

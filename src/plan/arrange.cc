@@ -52,6 +52,26 @@ int stream_prefetch_depth(const Machine& machine, std::int64_t rows, std::int64_
   return row_bytes > kTuning.widest_prefetched_row ? 0 : prefetch_depth(machine, rows, row_bytes);
 }
 
+/// A fold takes its source rows eight vectors at a time.
+int fold_prefetch_depth(const Request& request, const Schedule& schedule) {
+  const Problem& problem = request.problem;
+  const Machine& machine = request.machine;
+  const std::int64_t row_bytes = widest_tile(problem, schedule) * problem.source_item_bytes();
+  const std::int64_t strip_bytes = std::min(
+      row_bytes, ceil_div(8 * std::int64_t{machine.vector_bytes} * problem.source_item_bytes(),
+                          problem.partial_item_bytes()));
+  const int depth =
+      prefetch_depth(machine, problem.source_rows * row_bytes / strip_bytes, strip_bytes);
+  if (problem.entries / problem.rows >= depth && problem.fold.reduction != Reduction::kUpdate)
+    return depth;
+  // Short segments prefetch the rows of later ones, whole, which must stay cached until their turn.
+  const std::int64_t cached = machine.l2_bytes / 4 / row_bytes;
+  return 4 * cached < kTuning.least_prefetch
+             ? 0
+             : static_cast<int>(std::min<std::int64_t>(
+                   depth, std::max<std::int64_t>(cached, kTuning.least_prefetch)));
+}
+
 bool stream_packs_source(const Problem& problem, const Schedule& schedule) {
   const Layout layout = layout_of(problem.source, problem.source_item_bytes());
   if (layout == Layout::kDense) return false;
@@ -225,13 +245,10 @@ Schedule arrange_method(const Request& request, Strategy strategy, Method method
                                    : method != Method::kLastWriter && schedule.column_parts == 1 &&
                                          (!schedule.owns_rows() || row_bytes < kCacheLine));
   if (!reads_sources_in_order && strategy != Strategy::kFullLoad) {
-    const auto depth = method == Method::kSegments ? prefetch_depth : stream_prefetch_depth;
-    schedule.source_prefetch = depth(request.machine, problem.source_rows, row_bytes);
-    // Short segments of very wide rows would prefetch what they need only after it is evicted.
-    if (schedule.source_prefetch * row_bytes > request.machine.l2_bytes * schedule.column_parts &&
-        problem.entries < schedule.source_prefetch * problem.rows) {
-      schedule.source_prefetch = 0;
-    }
+    schedule.source_prefetch =
+        method == Method::kSegments
+            ? fold_prefetch_depth(request, schedule)
+            : stream_prefetch_depth(request.machine, problem.source_rows, row_bytes);
   }
 
   schedule.looks_ahead = problem.entries > kBlock &&

@@ -52,7 +52,8 @@ class TileCosts {
 
     double total = kT.stream_setup + scanned * (scan + applied);
     if (schedule_.shadows) total += shadow();
-    if (problem_.divisor != Divisor::kNone) total += own_rows() * kT.divided_row;
+    if (problem_.divisor != Divisor::kNone)
+      total += own_rows() * (kT.divided_row + vectors_ * (kT.segment_vector + kT.apply_vector));
     if (schedule_.run_guard == RunGuard::kCounters) total += kT.counters_setup;
     if (schedule_.has_copies()) {
       total += sweep_cost(machine_, rows_ * partial_bytes_, rows_ * partial_bytes_) +
@@ -99,7 +100,14 @@ class TileCosts {
   /// Copying the tile's part of the table into scratch, and back.
   double shadow() const {
     const double rows = own_rows();
-    return kT.shadow_setup + 2 * out(rows).whole() +
+    // Rows with gaps between them are converted one by one.
+    const bool has_gaps =
+        problem_.out.rows.stride() != problem_.columns * problem_.out_item_bytes() ||
+        (problem_.start == Start::kData &&
+         problem_.data.rows.stride() != problem_.out.rows.stride());
+    const double converting =
+        has_gaps && !out_holds_partials(problem_) ? 2 * rows * kT.fold_segment : 0;
+    return kT.shadow_setup + converting + 2 * out(rows).whole() +
            sweep_cost(machine_, kT.shadow_passes * rows * partial_bytes_, rows * partial_bytes_);
   }
 

@@ -16,11 +16,14 @@ bool is_small(const Problem& problem) {
 }
 
 /// Estimates would take a good part of the time that they could save a small call, unless it goes
-/// through a strided table element by element.
+/// through a strided array element by element.
 bool is_worth_estimating(const Problem& problem) {
-  return !is_small(problem) || problem.entries > kRunLength ||
-         (problem.entries * problem.columns > kRunLength &&
-          !problem.out.has_dense_rows(problem.out_item_bytes()));
+  const bool is_dense = problem.out.has_dense_rows(problem.out_item_bytes()) &&
+                        problem.source.has_dense_rows(problem.source_item_bytes());
+  return !is_small(problem) ||
+         (problem.entries > kRunLength &&
+          2 * work_bytes(problem) > static_cast<double>(kTuning.small_call_bytes)) ||
+         (!is_dense && problem.entries * problem.columns > kTuning.small_strided_elements);
 }
 
 /// The strategy that folds row by row, or copies for a gather.

@@ -35,7 +35,8 @@ struct LineCosts {
 struct Tuning {
   // Sizes.
   int most_workers = 1024;
-  std::int64_t small_call_bytes = 96 << 10;        ///< Under this, a call is not worth estimating.
+  std::int64_t small_call_bytes = 96 << 10;  ///< Under this, a call is not worth estimating.
+  std::int64_t small_strided_elements = 2048;
   std::int64_t small_table_bytes_per_entry = 256;  ///< That such a call streams through scratch.
   std::int64_t bytes_per_first_sample = 8 << 10;   ///< Of work, for each index that is sampled.
   std::int64_t bytes_per_later_sample = 128 << 10;

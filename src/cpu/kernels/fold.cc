@@ -13,13 +13,16 @@ namespace {
 template <class Rule>
 constexpr bool kIsWeighted = Rule::kReduction == Reduction::kWeightedAdd;
 
+template <int kHalf>
+constexpr int kMostColumns = std::max(2 * kHalf, 1);
+
 /// Accumulators for kHalf to 2 * kHalf neighbouring columns, in two halves that overlap as far as
 /// they must. A column in both halves gets the same result twice, so no width needs a mask or a
-/// scalar tail.
+/// scalar tail. A kHalf of 0 stands for a single column.
 template <class Rule, int kHalf>
 class Strip {
-  static constexpr int kLanes = std::min(kHalf, kMaxLanes<Rule>);
-  static constexpr int kVectors = 2 * kHalf / kLanes;
+  static constexpr int kLanes = std::clamp(kHalf, 1, kMaxLanes<Rule>);
+  static constexpr int kVectors = kMostColumns<kHalf> / kLanes;
   using L = Lanes<Rule, kLanes>;
   using In = typename Rule::In;
   using Acc = typename Rule::Acc;
@@ -90,7 +93,8 @@ class Strip {
   template <class T>
   HWY_INLINE std::int64_t offset(int vector) const {
     const std::int64_t column = vector * kLanes;
-    return (column < kHalf ? column : column - kHalf + second_half_) * std::int64_t{sizeof(T)};
+    return (vector == 0 || column < kHalf ? column : column - kHalf + second_half_) *
+           std::int64_t{sizeof(T)};
   }
 
   std::int64_t second_half_;
@@ -113,24 +117,18 @@ HWY_INLINE void settle_mass(const FoldJob& job, std::int64_t segment, Strip<Rule
   strip.divide(job.divisor == Divisor::kSqrtCount ? std::sqrt(mass) : mass);
 }
 
-/// Folds the `width` columns from `column` on, of one segment.
+/// The start value of the `width` columns from `column` on, of one segment.
 template <class Rule, int kHalf>
-HWY_INLINE void fold_strip(const FoldJob& job, std::int64_t segment, std::int64_t column,
-                           std::int64_t width, bool is_aligned) {
-  using In = typename Rule::In;
+HWY_INLINE Strip<Rule, kHalf> start_strip(const FoldJob& job, std::int64_t segment,
+                                          std::int64_t column, std::int64_t width) {
   using Out = typename Rule::Out;
   using Partial = typename Rule::Partial;
-  constexpr std::int64_t kIn = sizeof(In);
   constexpr std::int64_t kOut = sizeof(Out);
-  constexpr std::int64_t kPartial = sizeof(Partial);
-  constexpr bool kPartialDiffers = !std::same_as<Partial, Out>;
-  constexpr bool kRuns = kFoldOf<Rule>.folds_in_runs();
-
   Strip<Rule, kHalf> strip(width);
   if (job.origin < Origin::kOutRow) {
     strip.fill(job.origin == Origin::kZero ? 0 : Rule::identity());
-  } else if (kPartialDiffers && job.origin == Origin::kPartialRow) {
-    strip.template load<Partial>(job.start[segment] + column * kPartial);
+  } else if (!std::same_as<Partial, Out> && job.origin == Origin::kPartialRow) {
+    strip.template load<Partial>(job.start[segment] + column * std::int64_t{sizeof(Partial)});
   } else {
     if (segment < prefetch_end(job.start, job.segments)) {
       prefetch_span<2 * kHalf * kOut>(job.start[segment + job.start.prefetch] + column * kOut,
@@ -138,14 +136,30 @@ HWY_INLINE void fold_strip(const FoldJob& job, std::int64_t segment, std::int64_
     }
     strip.template load<Out>(job.start[segment] + column * kOut);
   }
+  return strip;
+}
+
+/// Folds the rest of a segment into a strip that holds `folded` entries of its first run, and
+/// writes the result.
+template <class Rule, int kHalf>
+HWY_INLINE void finish_strip(const FoldJob& job, std::int64_t segment, std::int64_t column,
+                             Strip<Rule, kHalf> strip, std::int64_t folded, bool is_aligned) {
+  using Out = typename Rule::Out;
+  using Partial = typename Rule::Partial;
+  constexpr std::int64_t kIn = sizeof(typename Rule::In);
+  constexpr std::int64_t kOut = sizeof(Out);
+  constexpr std::int64_t kPartial = sizeof(Partial);
+  constexpr bool kPartialDiffers = !std::same_as<Partial, Out>;
+  constexpr bool kRuns = kFoldOf<Rule>.folds_in_runs();
 
   const Rows source = {job.source.rows.base + column * kIn, job.source.rows.stride};
   const std::int64_t end = job.starts[segment + 1];
   const std::int64_t last_entry = std::int64_t{job.starts[job.segments]} - 1;
-  std::int64_t entry = job.starts[segment];
+  std::int64_t entry = job.starts[segment] + folded;
   Strip<Rule, kHalf> earlier_runs = strip;
   for (bool is_first_run = true;; is_first_run = false) {
-    const std::int64_t run_end = kRuns ? std::min(end, entry + kRunLength) : end;
+    const std::int64_t run_end =
+        kRuns ? std::min(end, entry + kRunLength - (is_first_run ? folded : 0)) : end;
     if (job.source.prefetch == 0) {
       for (; entry < run_end; ++entry) strip.combine(job, source[job.source.ids[entry]], entry);
     }
@@ -171,28 +185,59 @@ HWY_INLINE void fold_strip(const FoldJob& job, std::int64_t segment, std::int64_
   }
 }
 
+/// In a narrow row each add must wait for the last. Two long segments side by side take hardly
+/// longer than one. Returns false if `segment` and the next are not such a pair.
+template <class Rule, int kHalf>
+HWY_INLINE bool try_folding_pair(const FoldJob& job, std::int64_t segment) {
+  constexpr std::int64_t kLeastLength = 24;
+  if (job.source.prefetch > 0 || segment + 2 > job.segments) return false;
+  const std::int64_t first = job.starts[segment];
+  const std::int64_t second = job.starts[segment + 1];
+  const std::int64_t common =
+      std::min({second - first, job.starts[segment + 2] - second, kRunLength});
+  if (common < kLeastLength) return false;
+
+  auto one = start_strip<Rule, kHalf>(job, segment, 0, job.columns);
+  auto other = start_strip<Rule, kHalf>(job, segment + 1, 0, job.columns);
+  for (std::int64_t i = 0; i < common; ++i) {
+    one.combine(job, job.source[first + i], first + i);
+    other.combine(job, job.source[second + i], second + i);
+  }
+  finish_strip(job, segment, 0, one, common, true);
+  finish_strip(job, segment + 1, 0, other, common, true);
+  return true;
+}
+
 /// Eight vectors hide the latency of an add, and leave registers to spare on every target.
 template <class Rule>
 constexpr int kWidestHalf = 4 * kMaxLanes<Rule>;
 
 template <class Rule, int kHalf = kWidestHalf<Rule>>
 HWY_NOINLINE void fold_rows(const FoldJob& shared_job) {
-  if constexpr (kHalf > 1) {
+  if constexpr (kHalf > 0) {
     if (shared_job.columns <= kHalf) return fold_rows<Rule, kHalf / 2>(shared_job);
   }
   // The compiler must assume that a store to a row changes the caller's job, but not a copy.
   const FoldJob job = shared_job;
   constexpr std::int64_t kIn = sizeof(typename Rule::In);
-  constexpr std::int64_t kAlignment = std::min<std::int64_t>(2 * kHalf * kIn, kCacheLine);
+  constexpr std::int64_t kAlignment = std::min<std::int64_t>(kMostColumns<kHalf> * kIn, kCacheLine);
   const Rows& source = job.source.rows;
   const auto address = static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(source.base));
   const bool is_aligned = (address | source.stride | job.columns * kIn) % kAlignment == 0;
   if (job.source.prefetch > 0)
     prefetch_first(job.source, {job.starts[0], job.starts[job.segments]},
-                   std::min<std::int64_t>(job.columns, 2 * kHalf) * kIn);
+                   std::min<std::int64_t>(job.columns, kMostColumns<kHalf>) * kIn);
   LookaheadFetcher lookahead(job.lookahead, job.segments);
   for (std::int64_t segment = 0; segment < job.segments; ++segment) {
     lookahead.step();
+    if constexpr (kHalf <= 2 && RealFloat<typename Rule::In> &&
+                  kFoldOf<Rule>.join().reduction == Reduction::kAdd) {
+      if (try_folding_pair<Rule, kHalf>(job, segment)) {
+        lookahead.step();
+        ++segment;
+        continue;
+      }
+    }
     std::int64_t column = 0;
     do {
       std::int64_t width = job.columns - column;
@@ -200,7 +245,8 @@ HWY_NOINLINE void fold_rows(const FoldJob& shared_job) {
         // The last strip must not be left with less than a half.
         if (width > 2 * kHalf) width = width < 3 * kHalf ? kHalf : 2 * kHalf;
       }
-      fold_strip<Rule, kHalf>(job, segment, column, width, is_aligned);
+      finish_strip(job, segment, column, start_strip<Rule, kHalf>(job, segment, column, width), 0,
+                   is_aligned);
       column += width;
     } while (kHalf == kWidestHalf<Rule> && column < job.columns);
   }
