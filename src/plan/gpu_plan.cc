@@ -183,11 +183,13 @@ class Planner {
     const bool wide = piece_ == kWideBytes && has_wide_kernels(problem_.fold) && heads_hold_blocks;
     const int block_bytes = updates_ || wide ? std::max(piece_, item_bytes_) : item_bytes_;
     const std::int64_t blocks = row_bytes_ / block_bytes;
+    // Wide keys leave less of the 32 bytes of scratch per index for the spans of rows.
+    const std::int64_t most_spans =
+        tuning_.most_rows_per_span * problem_.entries / (has_narrow_rows() ? 1 : 2);
     return {.strategy = sorted_strategy(),
             .rule = "the entries are grouped by row, and a thread folds each run of a column block",
             .sorts = true,
-            .visits_every_row =
-                !updates_ && problem_.rows <= tuning_.most_rows_per_span * problem_.entries,
+            .visits_every_row = !updates_ && problem_.rows <= most_spans,
             .block_bytes = block_bytes,
             .slab_blocks = blocks >= 8 * tuning_.slab_blocks ? tuning_.slab_blocks : blocks,
             .sort = sort()};

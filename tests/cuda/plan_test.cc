@@ -1,6 +1,5 @@
 // What the GPU planner chooses for calls that are only described, and the scratch that it takes.
 #include "cuda/on_device.h"
-#include "support/cover.h"
 #include "support/elements.h"
 
 namespace strew::test {
@@ -61,7 +60,7 @@ TEST(GpuPlan, OnlyASmallBusyTableIsLoadedWhole) {
 
 TEST(GpuPlan, ScratchStaysInProportionToTheEntries) {
   Random random(0);
-  for (int round = 0; round < rounds(5000, 50'000); ++round) {
+  for (int round = 0; round < 50'000; ++round) {
     const Operator op = random.pick(kAllOperators);
     const DType dtype = random.pick(kAllDTypes);
     if (!accepts(op, dtype)) continue;
