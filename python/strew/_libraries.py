@@ -5,7 +5,7 @@ library is imported before the caller has done so.
 """
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -224,9 +224,15 @@ def share(array: Any, label: str, library: Library) -> Any:
 def share_out(out: Any, label: str, library: Library, use_locking: bool) -> tuple[Any, Commit]:
     """`out` as `share` gives it, and what to call after a successful write, if anything."""
 
-    def refuse_to_lock_a_copy(reason: str) -> None:
+    def check_before_copying(reason: str, strides: Sequence[int], item_size: int) -> None:
+        """The operator will see only a copy, whose layout is always sound."""
         if use_locking:
             raise ValueError(f"{label} {reason}, so use_locking cannot protect it")
+        span = item_size
+        for stride, size in sorted(zip(map(abs, strides), out.shape, strict=True)):
+            if size > 1 and stride < span and 0 not in out.shape:
+                raise ValueError(f"{label}, of shape {tuple(out.shape)}, may overlap itself")
+            span += stride * (size - 1)
 
     if isinstance(out, np.ndarray):
         plain = _to_numpy(out, label)
@@ -234,7 +240,7 @@ def share_out(out: Any, label: str, library: Library, use_locking: bool) -> tupl
             raise ValueError(f"{label} is read-only")
         if out.dtype.isnative:
             return plain, None
-        refuse_to_lock_a_copy("is not in native byte order")
+        check_before_copying("is not in native byte order", out.strides, out.itemsize)
         return plain, lambda: np.copyto(out, plain)
 
     if _is_a(out, "torch", "Tensor"):
@@ -242,7 +248,7 @@ def share_out(out: Any, label: str, library: Library, use_locking: bool) -> tupl
         capsule = _capsule(resolved, label, library)
         if not (out.is_conj() or out.is_neg()):
             return capsule, lambda: sys.modules["torch"].autograd.graph.increment_version(out)
-        refuse_to_lock_a_copy("has its negative or conjugate bit set")
+        check_before_copying("has its negative or conjugate bit set", out.stride(), 1)
         return capsule, lambda: out.copy_(resolved)
 
     if _is_a(out, "jax", "Array") or _is_a(out, "tensorflow", "Tensor"):

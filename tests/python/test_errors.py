@@ -138,3 +138,11 @@ def test_a_result_too_large_for_memory():
     with pytest.raises(MemoryError):
         strew.scatter_nd([[0]], [1.0], (2**55,))
     assert strew.scatter_nd([[0]], [1.0], (1,)) == [1]
+
+
+def test_an_out_that_is_copied_back_may_not_overlap_itself():
+    swapped = np.zeros(4, np.dtype(np.float32).newbyteorder())
+    out = np.lib.stride_tricks.as_strided(swapped, (3, 2), (4, 4))
+    with pytest.raises(ValueError, match=r"gather_nd: out.* may overlap itself"):
+        strew.gather_nd(np.ones((3, 2), np.float32), [[0], [1], [2]], out=out)
+    assert not swapped.any()
