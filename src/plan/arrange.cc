@@ -87,10 +87,10 @@ bool shadow_is_wanted(const Request& request, const Schedule& schedule, bool mus
   const bool has_reason =
       saves_check || schedule.tiles() > 1 || !problem.out.has_dense_rows(problem.out_item_bytes());
   if (!has_reason || !table_is_small(problem)) return false;
-  const double bytes = static_cast<double>(problem.rows * partial_row_bytes(problem));
   const int tables = schedule.has_copies() ? schedule.row_parts : 1;
-  return 2 * tables * bytes < std::min(scratch_limit(problem, request.machine.cores),
-                                       kTuning.most_shadow_bytes * 2.0) &&
+  const double bytes = tables * static_cast<double>(problem.rows * partial_row_bytes(problem));
+  return bytes < kTuning.most_shadow_bytes &&
+         2 * bytes < scratch_limit(problem, request.machine.cores) &&
          shadow_pays(request, schedule, saves_check);
 }
 
@@ -197,11 +197,10 @@ void arrange_segments(const Request& request, Schedule& schedule) {
   }
   // Tiles start the empty rows between their segments, unless those are most of the work or are
   // best transposed.
+  const bool transposes = problem.start == Start::kData &&
+                          layout_of(problem.data, problem.out_item_bytes()) == Layout::kColumnMajor;
   if (needs_start(problem, request.stats) &&
-      (2 * touched_rows(request) < static_cast<double>(problem.rows) ||
-
-       (problem.start == Start::kData &&
-        layout_of(problem.data, problem.out_item_bytes()) == Layout::kColumnMajor))) {
+      (transposes || 2 * touched_rows(request) < static_cast<double>(problem.rows))) {
     schedule.start_workers = start_workers(request);
   }
   if (schedule.row_parts > 1 && request.stats.skew > kTuning.most_even_skew) {

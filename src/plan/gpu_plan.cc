@@ -7,6 +7,8 @@
 #include <optional>
 #include <string>
 
+#include "plan/tuning.h"
+
 namespace strew::plan {
 namespace {
 
@@ -161,8 +163,7 @@ class Planner {
         problem_.source_rows > machine_.shared_bytes / row_bytes_ || !has_narrow_rows()) {
       return std::nullopt;
     }
-    const std::int64_t share =
-        (problem_.entries + problem_.entries / 20) / machine_.multiprocessors;
+    const std::int64_t share = most_full_load_rows(problem_.entries, machine_.multiprocessors);
     GpuPlan plan = sorted();
     if (!forced && (problem_.source_rows > share || plan.sort.payload == Payload::kValue)) {
       return std::nullopt;

@@ -24,7 +24,7 @@ Schedule segment_schedule(const Request& request) {
   const std::int64_t entries = problem.entries;
   int workers = request.machine.cores;
   if (applies(request, Strategy::kFullLoad) &&
-      problem.source_rows <= (entries + entries / kPublished.full_load_tolerance) / workers) {
+      problem.source_rows <= most_full_load_rows(entries, workers)) {
     return explained(arrange(request, Strategy::kFullLoad, workers, 1),
                      "full load: the table fits the cache, and has no more rows than a worker has "
                      "entries");

@@ -102,9 +102,8 @@ struct Schedule {
   bool peels_hot_row = false;    ///< The stream folds IndexStats::hot_row apart, in registers.
   bool bypasses_caches = false;  ///< The gather's output is too large to be worth caching.
   RunGuard run_guard = RunGuard::kNone;
-  int digit_bits = 0;  ///< Per pass of the sort.
-  double row_weight =
-      0;  ///< When segments are cut into equal shares, a row counts as so many entries.
+  int digit_bits = 0;     ///< Per pass of the sort.
+  double row_weight = 0;  ///< In equal shares of segments, a row counts as so many entries.
   int table_prefetch = 0;
   int source_prefetch = 0;
   std::int64_t strip_columns = 0;  ///< If not 0, tiles copy the source into dense strips.

@@ -150,4 +150,9 @@ struct Tuning {
 inline constexpr PublishedTuning kPublished;
 inline constexpr Tuning kTuning;
 
+/// The most table rows for which the published rules take a full load, on a CPU or a GPU.
+constexpr std::int64_t most_full_load_rows(std::int64_t entries, int workers) {
+  return (entries + entries / kPublished.full_load_tolerance) / workers;
+}
+
 }  // namespace strew::plan

@@ -23,18 +23,9 @@ TEST_P(GpuMatrix, EveryDtypeUnderEveryStrategy) {
       {.entries = 300, .rows = 400, .columns = 64, .spread = Spread::kDistinct},
       {.entries = 2500, .rows = 700, .columns = 8, .depth = 2, .weights = Weights::kPerEntry},
       {.entries = 2500, .rows = 70, .columns = 2, .bounds = Bounds::kDrop, .strays = true}};
-  Random random(static_cast<int>(GetParam()));
-  for (const DType dtype : kAllDTypes) {
-    if (!accepts(GetParam(), dtype)) continue;
-    for (int shape = 0; shape < rounds(4, static_cast<int>(shapes.size())); ++shape) {
-      Case recipe = shapes[shape];
-      recipe.op = GetParam();
-      recipe.dtype = dtype;
-      recipe.values = random.pick({Values::kOrdinary, Values::kRareSpecial});
-      recipe.destination = random.up_to(Destination::kInPlace);
-      recipe.seed = random.bits();
-      ASSERT_TRUE(is_right_on_device(recipe));
-    }
+  const int count = rounds(4, static_cast<int>(shapes.size()));
+  for (const Case& recipe : in_every_dtype(GetParam(), std::span(shapes).first(count))) {
+    ASSERT_TRUE(is_right_on_device(recipe));
   }
 }
 

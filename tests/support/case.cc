@@ -75,6 +75,23 @@ Case random_case(std::uint64_t seed, std::int64_t elements) {
   return recipe;
 }
 
+std::vector<Case> in_every_dtype(Operator op, std::span<const Case> shapes) {
+  Random random(static_cast<int>(op));
+  std::vector<Case> cases;
+  for (const DType dtype : kAllDTypes) {
+    if (!accepts(op, dtype)) continue;
+    for (Case recipe : shapes) {
+      recipe.op = op;
+      recipe.dtype = dtype;
+      recipe.values = random.pick({Values::kOrdinary, Values::kRareSpecial});
+      recipe.destination = random.up_to(Destination::kInPlace);
+      recipe.seed = random.bits();
+      cases.push_back(recipe);
+    }
+  }
+  return cases;
+}
+
 std::string to_string(const Case& recipe) {
   const auto layout = [](Layout value) {
     return word(value,

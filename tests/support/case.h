@@ -7,7 +7,9 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "support/call.h"
 #include "support/indices.h"
@@ -70,6 +72,9 @@ struct Case {
 /// Every field drawn, with no array much over `elements`. About half of all cases have contiguous
 /// arrays only, since those take the fast paths.
 Case random_case(std::uint64_t seed, std::int64_t elements = 20'000);
+
+/// Each of `shapes` for `op`, in every dtype that it accepts, with seeded values and destinations.
+std::vector<Case> in_every_dtype(Operator op, std::span<const Case> shapes);
 
 Call build(const Case& recipe);
 

@@ -10,7 +10,7 @@ HWY_BEFORE_NAMESPACE();
 namespace strew::cpu {
 namespace {
 
-constexpr int kCacheLine = 64;
+using plan::kCacheLine;
 
 /// Prefetches the lines of `bytes` <= kMostBytes bytes that start anywhere.
 template <int kMostBytes>
