@@ -63,13 +63,22 @@ bool columns_divide(const Problem& problem, int workers) {
          layout_of(problem.source, item_bytes) == Layout::kColumnMajor;
 }
 
+/// On many cores, a scan of all indices by every worker would hold them all for little gain.
+bool mostly_rescans(const Request& request, const Schedule& schedule, double time) {
+  const bool rescans = schedule.tiles() > 1 && (schedule.owns_rows() || schedule.row_parts == 1);
+  return rescans && request.machine.cores >= kTuning.many_cores &&
+         static_cast<double>(request.problem.entries) * resolve_cost(request) >
+             kTuning.most_rescan_share * time;
+}
+
 Schedule cheapest_schedule(const Request& request) {
   const Problem& problem = request.problem;
   Schedule best;
   double least = std::numeric_limits<double>::infinity();
   const auto consider = [&](const Schedule& schedule) {
     if (!is_within_limit(request, schedule)) return;
-    if (const double time = estimate(request, schedule); time < least) {
+    const double time = estimate(request, schedule);
+    if (time < least && !mostly_rescans(request, schedule, time)) {
       least = time;
       best = schedule;
     }

@@ -57,6 +57,8 @@ struct Tuning {
   /// Anything table-sized is planned only for at most this many rows per entry.
   std::int64_t most_rows_per_entry = 16;
   double least_peeled_share = 0.25;
+  int many_cores = 16;
+  double most_rescan_share = 0.1;  ///< On so many, of a call's time.
   double most_even_skew = 0.1;
   double small_pages_per_huge = 32;  ///< As many take the kernel as long to map.
 

@@ -126,3 +126,12 @@ def test_a_plan_prints_and_draws_itself(call):
 def test_an_empty_plan_draws_itself():
     plan = strew.explain(strew.sparse_segment_sum, np.zeros((0, 0)), [], [])
     assert "0 entries" in plan._repr_svg_()
+
+
+@pytest.mark.parametrize("rows", [1000, 1_000_000])
+@pytest.mark.parametrize("entries", [20_000, 100_000, 1_000_000])
+def test_many_cores_do_not_all_scan_the_indices_of_single_elements(rows, entries):
+    table = np.zeros(rows, np.float32)
+    indices = np.random.default_rng(0).integers(rows, size=(entries, 1))
+    plan = strew.explain(strew.scatter_nd_add, table, indices, 1, out=table, cores=64)
+    assert plan.workers == 1 or all(len(tile.entries) < entries for tile in plan.tiles)
