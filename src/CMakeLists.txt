@@ -21,12 +21,15 @@ add_library(strew
   cpu/stream.cc
   cpu/stream_tables.cc
   cpu/threads.cc
+  ops/addressing.cc
   ops/call.cc
   ops/cpu_backend.cc
   ops/gather.cc
+  ops/gather_dot.cc
+  ops/groups.cc
   ops/locking.cc
   ops/scatter.cc
-  ops/sparse_segment.cc
+  ops/segment.cc
   plan/arrange.cc
   plan/cost.cc
   plan/pass_cost.cc

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <utility>
 
@@ -78,6 +79,12 @@ struct Context {
 
   Plan* plan = nullptr;    ///< Receives the plan of the call.
   bool plan_only = false;  ///< Stops after planning, with nothing written; see explain().
+
+  /// Working memory in place of `scratch`, aligned as that would be; see workspace_bytes(). A call
+  /// that is given this and its outputs allocates nothing. It throws ValueError if the memory is
+  /// too small, or if an output overlaps an input other than as `out` = `data`.
+  std::optional<std::span<std::byte>> workspace = std::nullopt;
+  bool shapes_only = false;  ///< With `plan_only`, no array is read; see workspace_bytes().
 };
 
 /// The plan of the operator that `call` invokes with the context that it is given. The indices are
@@ -92,6 +99,16 @@ Plan explain(Call&& call, Context context = {}) {
   context.plan_only = true;
   std::forward<Call>(call)(std::as_const(context));
   return plan;
+}
+
+/// A size of Context::workspace that serves the operator which `call` invokes, for any values of
+/// its indices, in place or not. No array is read, so `data` pointers may be null, and a segment
+/// operator must be told `num_segments`. The size holds for these shapes, strides, dtypes, options,
+/// Groups and workers; without `out`, for a row-major one.
+template <class Call>
+std::size_t workspace_bytes(Call&& call, Context context = {}) {
+  context.shapes_only = true;
+  return explain(std::forward<Call>(call), context).scratch_bytes;
 }
 
 }  // namespace strew

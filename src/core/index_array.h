@@ -1,8 +1,9 @@
 // Turns the caller's indices, of any type, depth and layout, into row numbers.
 #pragma once
 
-#include <strew/operators.h>
+#include <strew/bounds.h>
 
+#include "core/grouping.h"
 #include "core/layout.h"
 #include "core/portable.h"
 
@@ -22,8 +23,18 @@ struct IndexArray {
   std::int64_t coordinate_stride = 0;
   /// The length of the axis that each coordinate indexes.
   std::int64_t limits[kMaxRank];  // NOLINT(modernize-avoid-c-arrays): read by device code
-  /// If not 0, each so many entries index a table of their own, and the tables are stacked.
-  std::int64_t entries_per_table = 0;
+  /// Where the table has axes that no coordinate names, an entry's row is origins.offset(entry) +
+  /// row_step * the row-major number of its coordinates.
+  Axes origins;
+  std::int64_t row_step = 1;
+  /// Set if these are the ids of a Groups, which need no check.
+  const Grouping* grouping = nullptr;
+
+  STREW_PORTABLE bool has_origins() const { return origins.rank > 0 || row_step != 1; }
+  STREW_PORTABLE bool may_drop() const { return present && bounds == Bounds::kDrop; }
+  STREW_PORTABLE bool may_fail() const {
+    return present && bounds != Bounds::kDrop && grouping == nullptr;
+  }
 
   /// The coordinate stored at an address. A uint64 past 2^63 comes back as 2^63 - 1, which is just
   /// as far out of any bounds.
@@ -58,13 +69,13 @@ struct IndexArray {
   STREW_PORTABLE std::int64_t row(std::int64_t entry) const {
     if (!present) return entry;
     const std::byte* tuple = base + entries.offset(entry);
-    std::int64_t flat = entries_per_table == 0 ? 0 : entry / entries_per_table;
+    std::int64_t flat = 0;
     for (int axis = 0; axis < depth; ++axis) {
       const std::int64_t found = position(coordinate_at(tuple + axis * coordinate_stride), axis);
       if (found == kNoRow) return kNoRow;
       flat = flat * limits[axis] + found;
     }
-    return flat;
+    return origins.offset(entry) + flat * row_step;
   }
 };
 

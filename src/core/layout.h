@@ -7,6 +7,15 @@
 
 namespace strew {
 
+/// The axes from `begin` up to, but not including, `end`.
+struct AxisRange {
+  int begin = 0;
+  int end = 0;
+
+  constexpr int size() const { return end - begin; }
+  constexpr bool contains(int axis) const { return axis >= begin && axis < end; }
+};
+
 /// Some axes of an array as one long axis. Neighbours whose strides allow it are merged, and axes
 /// of length 1 are left out, so that most arrays need a single stride.
 struct Axes {
@@ -31,8 +40,8 @@ struct Axes {
   }
 
   template <class Void>
-  void append(const BasicView<Void>& view, int first_axis, int end_axis) {
-    for (int axis = first_axis; axis < end_axis; ++axis) {
+  void append(const BasicView<Void>& view, AxisRange axes) {
+    for (int axis = axes.begin; axis < axes.end; ++axis) {
       append(view.shape()[axis], view.strides()[axis]);
     }
   }

@@ -22,7 +22,12 @@ enum class Reduction : std::uint8_t {
   kWeightedAdd,  ///< Of real floats.
   kAddAsInt64,   ///< Of bool or integers under 64 bits.
   kAddAsDouble,  ///< Of bool or integers.
+  kMulAsInt64,   ///< Of bool or integers under 64 bits.
 };
+
+/// A dot product adds column j into partial j mod this, and then the upper half of the partials to
+/// the lower until one is left. It is part of the result too.
+inline constexpr int kDotPartials = 32;
 
 /// What a finished sum is divided by.
 enum class Divisor : std::uint8_t {
@@ -39,8 +44,14 @@ struct Fold {
   DType dtype;
 
   constexpr DType out_dtype() const {
-    if (reduction == Reduction::kAddAsInt64) return DType::kUInt64;
+    if (reduction == Reduction::kAddAsInt64 || reduction == Reduction::kMulAsInt64) {
+      return DType::kUInt64;
+    }
     return reduction == Reduction::kAddAsDouble ? DType::kFloat64 : dtype;
+  }
+
+  constexpr bool multiplies() const {
+    return reduction == Reduction::kMul || reduction == Reduction::kMulAsInt64;
   }
 
   constexpr bool selects() const {
@@ -62,8 +73,8 @@ struct Fold {
 
   /// The fold that combines unfinished results.
   constexpr Fold join() const {
-    return {selects() || reduction == Reduction::kMul ? reduction : Reduction::kAdd,
-            partial_dtype()};
+    const Reduction arithmetic = multiplies() ? Reduction::kMul : Reduction::kAdd;
+    return {selects() ? reduction : arithmetic, partial_dtype()};
   }
 
   friend constexpr bool operator==(Fold, Fold) = default;

@@ -29,6 +29,7 @@ struct Arithmetic {
   using Acc = std::conditional_t<Half<Out>, float, Out>;
   /// The C++ type of Fold::partial_dtype().
   using Partial = Acc;
+  static constexpr bool kMultiplies = Fold{kReduction, dtype_of<In>()}.multiplies();
 
   STREW_PORTABLE static Acc widen(In value) { return resume(value); }
 
@@ -52,13 +53,11 @@ struct Arithmetic {
     }
   }
 
-  STREW_PORTABLE static Acc identity() {
-    return kReduction == Reduction::kMul ? Acc{1} : static_cast<Acc>(-0.0);
-  }
+  STREW_PORTABLE static Acc identity() { return kMultiplies ? Acc{1} : static_cast<Acc>(-0.0); }
 
   STREW_PORTABLE static Acc join(Acc total, Acc run) {
     // 1U keeps 16-bit operands from being promoted to int, where a product could overflow.
-    return static_cast<Acc>(kReduction == Reduction::kMul ? 1U * total * run : total + run);
+    return static_cast<Acc>(kMultiplies ? 1U * total * run : total + run);
   }
 
   STREW_PORTABLE static Acc combine(Acc total, Acc value) {
@@ -111,8 +110,30 @@ struct Extreme {
     }
   }
 
+  /// The key of every NaN when positions are sought: one step past infinity. Integers have none.
+  static constexpr Acc kNanRank = !RealFloat<T>
+                                      ? (kIsMax ? kLargest : std::numeric_limits<Acc>::min())
+                                      : static_cast<Acc>(kIsMax ? kLargest - 2 * kNansPerSign + 1
+                                                                : 2 * kNansPerSign - kLargest - 2);
+  /// That of a quiet NaN.
+  static constexpr auto kQuietNan =
+      static_cast<Acc>(kIsMax ? kNanRank + (RealFloat<T> ? kNansPerSign / 2 : 0)
+                              : kNanRank - (RealFloat<T> ? kNansPerSign / 2 : 0));
+
+  /// A key in which all NaNs tie, so that the first one wins.
+  STREW_PORTABLE static Acc rank(T value) {
+    const Acc key = widen(value);
+    return wins(key, kNanRank) ? kNanRank : key;
+  }
+  STREW_PORTABLE static T from_rank(Acc rank) {
+    return narrow(rank == kNanRank ? kQuietNan : rank);
+  }
+  STREW_PORTABLE static bool wins(Acc challenger, Acc holder) {
+    return kIsMax ? holder < challenger : challenger < holder;
+  }
+
   STREW_PORTABLE static Acc identity() { return kIdentity; }
-  STREW_PORTABLE static Acc join(Acc a, Acc b) { return (kIsMax ? a < b : b < a) ? b : a; }
+  STREW_PORTABLE static Acc join(Acc a, Acc b) { return wins(b, a) ? b : a; }
   STREW_PORTABLE static Acc combine(Acc total, Acc value) { return join(total, value); }
 };
 
@@ -124,7 +145,8 @@ constexpr auto find_rule() {
   constexpr bool kWraps = std::unsigned_integral<T> && !kIsBool;
   if constexpr (kReduction == Reduction::kMax || kReduction == Reduction::kMin) {
     return std::type_identity<std::conditional_t<kIsBool, void, Extreme<kReduction, T>>>{};
-  } else if constexpr (kReduction == Reduction::kAddAsInt64) {
+  } else if constexpr (kReduction == Reduction::kAddAsInt64 ||
+                       kReduction == Reduction::kMulAsInt64) {
     return std::type_identity<std::conditional_t<std::integral<T> && sizeof(T) < 8,
                                                  Arithmetic<kReduction, T, std::uint64_t>, void>>{};
   } else if constexpr (kReduction == Reduction::kAddAsDouble) {

@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <optional>
+#include <variant>
 
 #include "core/extent.h"
 #include "core/problem.h"
@@ -21,10 +22,21 @@ struct BadIndex {
 
 class Backend {
  public:
-  /// Plans the problem, obtains its scratch and runs it, honouring `plan` and `plan_only` of the
+  /// Plans the problem, obtains its scratch and runs it, honouring all of the
   /// context. If it returns a bad index, only a fresh output has been written. Any of the sizes may
   /// be zero.
   virtual std::optional<BadIndex> run(const Problem& problem, const Context& context) = 0;
+
+  /// Checks the targets of a problem that has only those, `entries` and `rows`, and groups them.
+  /// They have no origins. If it is compact, the segments are the rows that occur; else all.
+  virtual std::variant<std::shared_ptr<const Grouping>, BadIndex> group(const Problem& problem,
+                                                                        bool compact,
+                                                                        const Context& context) = 0;
+
+  /// Copies between two places, each on the CPU or on `device`. The CPU's side is free for other
+  /// use when this returns.
+  virtual void transfer(void* to, const void* from, std::size_t bytes, Device device,
+                        const Context& context) = 0;
 
   /// The largest of the `count` one-coordinate indices, or -1 if that is larger.
   virtual std::int64_t largest_index(const IndexArray& indices, std::int64_t count, Device device,
@@ -52,6 +64,9 @@ Backend& cpu_backend();
 
 /// Throws DeviceError in a build without CUDA.
 Backend& cuda_backend();
+
+/// Throws the ValueError for a Context::workspace under `needed` bytes.
+[[noreturn]] void refuse_workspace(std::size_t needed, const Context& context);
 
 inline Backend& backend_for(Device device) {
   return device.type == DeviceType::kCpu ? cpu_backend() : cuda_backend();

@@ -9,66 +9,93 @@
 #include <string_view>
 #include <vector>
 
+#include "ops/addressing.h"
 #include "ops/backend.h"
 
 namespace strew::ops {
 
-/// Which arguments a BadIndex is to be blamed on.
-struct IndexNames {
-  const char* argument;
-  const ConstView* indices;
-  const char* table;   ///< Null if the limit is num_segments.
-  int first_axis = 0;  ///< The axis of `table` that coordinate 0 indexes.
+/// An index argument, and the table that it addresses.
+struct IndexArgument {
+  const char* name = nullptr;
+  const Indices* indices = nullptr;
+  const char* table = nullptr;  ///< Null if the limit is num_segments.
+  Addressing addressing = {};
 };
 
 class Call {
  public:
   Call(std::string_view op, Device device, const Context& context);
 
-  /// Checks `out`, or else allocates the result. Comes before any input is read.
-  Tensor make_output(const std::optional<View>& out, DType dtype, const Dims& shape);
+  /// Checks `out`, or else allocates the result, whose axes outside `rows` are columns. It comes
+  /// after problem.fold and problem.start are set, and before any input is read.
+  Tensor make_output(const std::optional<View>& out, DType dtype, const Dims& shape,
+                     AxisRange rows);
 
-  /// Sees the axes of `view` before `row_axes` as rows, and the rest as columns of `element`s. If
-  /// the view overlaps the output, the matrix is a copy.
-  void read_matrix(Matrix& matrix, const ConstView& view, int row_axes, DType element) {
-    if (!overlaps_out(view)) return describe(matrix, view, row_axes, element);
-    describe(matrix, copy_of(view), row_axes, element);
+  /// The same for the positions of a max or min, if the options ask for them.
+  template <class Options>
+  void make_positions(const Options& options, bool has_them, const Dims& shape, AxisRange rows) {
+    if (options.return_arg || options.arg_out) {
+      make_positions(options.return_arg, options.arg_out, has_them, shape, rows);
+    }
   }
 
-  /// Likewise for indices whose axes from `entry_axes` on, if any, hold the coordinates.
-  void read_indices(IndexArray& array, const ConstView& view, int entry_axes,
-                    std::span<const std::int64_t> limits, Bounds bounds) {
-    if (!overlaps_out(view)) return describe(array, view, entry_axes, limits, bounds);
-    describe(array, copy_of(view), entry_axes, limits, bounds);
+  /// Sees the axes `rows` of `view` as rows, and the rest as columns of `element`s. If the view
+  /// overlaps an output, the matrix is a copy.
+  void read_matrix(Matrix& matrix, Named<ConstView> view, AxisRange rows, DType element) {
+    if (!overlaps_output(view.value)) return describe(matrix, view.value, rows, element);
+    describe(matrix, copy_of(view), rows, element);
   }
 
-  /// Runs the problem into `out`, and throws IndexError for a bad index.
-  void run(const View& out, int row_axes, const IndexNames& targets, const IndexNames& sources);
+  /// Likewise for problem.targets or problem.sources, which address a table of `shape`.
+  void read_indices(IndexArray& array, const IndexArgument& argument, const Dims& shape,
+                    Bounds bounds);
 
-  static void describe(IndexArray& array, const ConstView& view, int entry_axes,
-                       std::span<const std::int64_t> limits, Bounds bounds);
+  /// Sets problem.fill.
+  void read_fill(const Scalar& fill, DType dtype);
+
+  /// The largest of some one-coordinate ids + 1, or 0.
+  std::int64_t count_segments(Named<ConstView> ids, Bounds bounds) const;
+
+  /// Runs the problem, and throws IndexError for a bad index.
+  void run();
+
+  /// Groups the problem's targets, and throws likewise.
+  std::shared_ptr<const Grouping> group(bool compact);
 
   Problem problem;
 
  private:
   template <class Void>
-  static void describe(Matrix& matrix, const BasicView<Void>& view, int row_axes, DType element) {
+  static void describe(Matrix& matrix, const BasicView<Void>& view, AxisRange rows, DType element) {
     matrix.base = static_cast<std::byte*>(const_cast<void*>(view.data()));
-    matrix.rows.append(view, 0, row_axes);
-    matrix.columns.append(view, row_axes, view.rank());
+    matrix.rows.append(view, rows);
+    matrix.columns.append(view, {0, rows.begin});
+    matrix.columns.append(view, {rows.end, view.rank()});
     if (item_size(element) != item_size(view.dtype())) matrix.columns.append(2, item_size(element));
   }
 
-  bool overlaps_out(const ConstView& view) const {
-    return !problem.out_is_fresh && out_extent_.meets(extent_of(view));
+  void make_positions(std::optional<Tensor>* returned, const std::optional<View>& out,
+                      bool has_them, const Dims& shape, AxisRange rows);
+  Tensor checked_output(Named<View> out, DType dtype, const Dims& shape) const;
+  Tensor new_output(DType dtype, const Dims& shape, bool zeroed) const;
+
+  bool overlaps_output(const ConstView& view) const {
+    if (problem.out_is_fresh || context_.shapes_only) return false;
+    const Extent extent = extent_of(view);
+    return out_extent_.meets(extent) || positions_extent_.meets(extent);
   }
-  ConstView copy_of(const ConstView& view);
-  [[noreturn]] void report(const BadIndex& bad, const IndexNames& names) const;
+  ConstView copy_of(Named<ConstView> input);
+  [[noreturn]] void report(const BadIndex& bad) const;
 
   std::string_view op_;
   const Context& context_;
   Backend& backend_;
   Extent out_extent_;
+  Extent positions_extent_;
+  IndexArgument targets_;
+  IndexArgument sources_;
+  std::optional<Tensor> positions_;
+  std::optional<Tensor>* returned_positions_ = nullptr;
   std::vector<std::shared_ptr<void>> copies_;
   std::size_t copied_bytes_ = 0;
 };

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "core/dtypes.h"
+#include "core/layout.h"
 
 namespace strew::ops {
 
@@ -28,9 +29,9 @@ template <class Error, class... Parts>
 }
 
 /// The number of positions on some axes of a shape that check_shape has passed.
-inline std::int64_t product(const Dims& shape, int first_axis, int end_axis) {
+inline std::int64_t product(const Dims& shape, AxisRange axes) {
   std::int64_t count = 1;
-  for (int axis = first_axis; axis < end_axis; ++axis) count *= shape[axis];
+  for (int axis = axes.begin; axis < axes.end; ++axis) count *= shape[axis];
   return count;
 }
 
@@ -46,26 +47,31 @@ inline void check_shape(std::string_view op, const char* argument, DType dtype, 
   }
 }
 
-/// `device` is that of the call's first array.
-template <class Void>
-void check_array(std::string_view op, const char* argument, const BasicView<Void>& view,
-                 Device device) {
-  check_shape(op, argument, view.dtype(), view.shape());
-  if (view.device() != device) {
-    fail<ValueError>(op, argument, " is on ", view.device(), ", but another array is on ", device);
-  }
-  if (view.data() == nullptr && view.size() != 0) {
-    fail<ValueError>(op, argument, " has shape ", view.shape(), ", but no data");
-  }
-}
+/// What every array of a call must suit.
+struct ArrayChecks {
+  std::string_view op;
+  Device device;  ///< That of the call's first array.
+  const Context& context;
 
-inline void check_indices(std::string_view op, const char* argument, const ConstView& indices,
-                          Device device) {
-  if (!is_integer(indices.dtype())) {
-    fail<TypeError>(op, argument, " must be integers, but has dtype ", indices.dtype());
+  template <class Void>
+  void values(const char* argument, const BasicView<Void>& view) const {
+    check_shape(op, argument, view.dtype(), view.shape());
+    if (view.device() != device) {
+      fail<ValueError>(op, argument, " is on ", view.device(), ", but another array is on ",
+                       device);
+    }
+    if (view.data() == nullptr && view.size() != 0 && !context.shapes_only) {
+      fail<ValueError>(op, argument, " has shape ", view.shape(), ", but no data");
+    }
   }
-  check_array(op, argument, indices, device);
-}
+
+  void indices(const char* argument, const ConstView& view) const {
+    if (!is_integer(view.dtype())) {
+      fail<TypeError>(op, argument, " must be integers, but has dtype ", view.dtype());
+    }
+    values(argument, view);
+  }
+};
 
 /// Returns the depth of ND indices, which may name up to `axes` axes of `table`.
 inline int check_depth(std::string_view op, const ConstView& indices, int axes, const char* table) {
@@ -79,20 +85,6 @@ inline int check_depth(std::string_view op, const ConstView& indices, int axes, 
                      axes == 1 ? " axis" : " axes", " to index");
   }
   return static_cast<int>(depth);
-}
-
-/// The first `leading` sizes of `front`, then those of `back` from `first_trailing` on.
-inline Dims join_shapes(std::string_view op, const Dims& front, int leading, const Dims& back,
-                        int first_trailing) {
-  const int rank = leading + back.size() - first_trailing;
-  if (rank > kMaxRank) {
-    fail<ValueError>(op, "shapes ", front, " and ", back, " call for an array of ", rank,
-                     " axes, but the limit is ", kMaxRank);
-  }
-  Dims shape;
-  shape.append({front.begin(), front.begin() + leading});
-  shape.append({back.begin() + first_trailing, back.end()});
-  return shape;
 }
 
 }  // namespace strew::ops

@@ -1,59 +1,64 @@
-// gather_nd.
+// gather_nd, gather and gather_elements.
 
 #include <strew/operators.h>
-
-#include <algorithm>
 
 #include "ops/call.h"
 #include "ops/checks.h"
 
 namespace strew {
+namespace ops {
+namespace {
 
-Tensor gather_nd(const ConstView& data, const ConstView& indices, const GatherNdOptions& options,
-                 const Context& context) {
-  using ops::fail;
-  constexpr std::string_view kOp = "gather_nd";
-  ops::check_array(kOp, "data", data, data.device());
-  ops::check_indices(kOp, "indices", indices, data.device());
-  const int paired = options.batch_dims;
-  const int entry_axes = indices.rank() - 1;
-  if (paired < 0 || paired > std::clamp(entry_axes, 0, data.rank())) {
-    fail<ValueError>(kOp, "batch_dims is ", paired, ", but data has shape ", data.shape(),
-                     " and indices ", indices.shape());
-  }
-  const int depth = ops::check_depth(kOp, indices, data.rank() - paired, "data");
-  const std::int64_t* sizes = data.shape().begin();
-  if (!std::equal(sizes, sizes + paired, indices.shape().begin())) {
-    fail<ValueError>(kOp, "batch_dims is ", paired, ", but data of shape ", data.shape(),
-                     " and indices of shape ", indices.shape(), " differ on those axes");
-  }
+/// address() is called once the arrays are known to be sound.
+template <class Options, class Address>
+Tensor copy_addressed(std::string_view op, const ConstView& data, const Indices& indices,
+                      const Options& options, const Context& context, Address address) {
+  const ArrayChecks check = {op, data.device(), context};
+  check.values("data", data);
+  check.indices("indices", indices);
+  const Addressing addressing = address();
 
-  ops::Call call(kOp, data.device(), context);
+  Call call(op, data.device(), context);
   Problem& problem = call.problem;
   problem.family = Family::kGather;
-  problem.fold = ops::copying_fold(data.dtype());
-  if (options.bounds == Bounds::kDrop) {
-    if (!options.fill.store(data.dtype(), problem.fill.data())) {
-      fail<ValueError>(kOp, "fill has no exact value in ", data.dtype());
-    }
-    const std::size_t item = item_size(data.dtype());
-    for (std::size_t i = item; i < problem.fill.size(); ++i)
-      problem.fill[i] = problem.fill[i - item];
-  }
-  Tensor out = call.make_output(
-      options.out, data.dtype(),
-      ops::join_shapes(kOp, indices.shape(), entry_axes, data.shape(), paired + depth));
-
-  problem.entries = ops::product(indices.shape(), 0, entry_axes);
-  problem.source_rows = ops::product(data.shape(), 0, paired + depth);
-  call.read_indices(problem.sources, indices, entry_axes, {sizes + paired, sizes + paired + depth},
+  problem.fold = copying_fold(data.dtype());
+  Tensor out = call.make_output(options.out, data.dtype(),
+                                values_shape(op, addressing, data.shape(), indices),
+                                addressing.value_rows());
+  call.read_indices(problem.sources, {"indices", &indices, "data", addressing}, data.shape(),
                     options.bounds);
-  if (paired > 0) {
-    problem.sources.entries_per_table = ops::product(indices.shape(), paired, entry_axes);
-  }
-  call.read_matrix(problem.source, data, paired + depth, problem.fold.dtype);
-  call.run(out, entry_axes, {}, {"indices", &indices, "data", paired});
+  if (problem.may_drop()) call.read_fill(options.fill, data.dtype());
+  problem.source_rows = product(data.shape(), addressing.rows);
+  call.read_matrix(problem.source, {"data", data}, addressing.rows, problem.fold.dtype);
+  call.run();
   return out;
+}
+
+}  // namespace
+}  // namespace ops
+
+Tensor gather_nd(const ConstView& data, const Indices& indices, const GatherNdOptions& options,
+                 const Context& context) {
+  constexpr std::string_view kOp = "gather_nd";
+  return ops::copy_addressed(kOp, data, indices, options, context, [&] {
+    return ops::address_tuples(kOp, indices, {"data", data.shape()}, options.batch_dims);
+  });
+}
+
+Tensor gather(const ConstView& data, const Indices& indices, const GatherOptions& options,
+              const Context& context) {
+  constexpr std::string_view kOp = "gather";
+  return ops::copy_addressed(kOp, data, indices, options, context, [&] {
+    return ops::address_slices(kOp, {"indices", indices}, {"data", data.shape()}, options.axis);
+  });
+}
+
+Tensor gather_elements(const ConstView& data, const Indices& indices, const GatherOptions& options,
+                       const Context& context) {
+  constexpr std::string_view kOp = "gather_elements";
+  return ops::copy_addressed(kOp, data, indices, options, context, [&] {
+    return ops::address_elements(kOp, indices, data.shape(), options.axis);
+  });
 }
 
 }  // namespace strew
