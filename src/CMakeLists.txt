@@ -4,19 +4,24 @@ include(highway.cmake)
 add_library(strew
   core/scalar.cc
   core/tensor.cc
+  cpu/batches.cc
   cpu/check.cc
   cpu/direct.cc
+  cpu/dot.cc
   cpu/execute.cc
   cpu/gather.cc
+  cpu/grouping.cc
   cpu/kernels/kernels.cc
   cpu/last_writer.cc
   cpu/machine.cc
   cpu/memory.cc
+  cpu/ordered_entries.cc
   cpu/rows.cc
   cpu/run_totals.cc
   cpu/sample.cc
   cpu/segment_folder.cc
   cpu/segments.cc
+  cpu/softmax_folder.cc
   cpu/sort.cc
   cpu/stream.cc
   cpu/stream_tables.cc
@@ -31,6 +36,7 @@ add_library(strew
   ops/scatter.cc
   ops/segment.cc
   plan/arrange.cc
+  plan/batches.cc
   plan/cost.cc
   plan/pass_cost.cc
   plan/plan.cc
@@ -50,6 +56,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
 else()
   set(targets "baseline:kBaseline:HWY_SSE4" "avx2:kAvx2:HWY_AVX2" "avx512:kAvx512:HWY_AVX3")
 endif()
+set(hand_vectorised cpu/kernels/apply.cc cpu/kernels/dot.cc cpu/kernels/fold.cc cpu/kernels/winners.cc)
 set(built_isas "")
 foreach(row IN LISTS targets)
   string(REPLACE ":" ";" row "${row}")
@@ -58,7 +65,7 @@ foreach(row IN LISTS targets)
     continue()
   endif()
   add_library(strew_${isa} OBJECT
-    cpu/kernels/apply.cc cpu/kernels/fold.cc cpu/kernels/ids.cc cpu/kernels/moves.cc)
+    ${hand_vectorised} cpu/kernels/ids.cc cpu/kernels/moves.cc cpu/kernels/softmax.cc)
   target_include_directories(strew_${isa} PRIVATE . ../include)
   target_include_directories(strew_${isa} SYSTEM PRIVATE ${highway_include_dirs})
   target_compile_options(strew_${isa} PRIVATE -fno-math-errno)
@@ -69,13 +76,15 @@ foreach(row IN LISTS targets)
 endforeach()
 list(JOIN built_isas "," built_isas)
 set_property(SOURCE cpu/kernels/kernels.cc PROPERTY COMPILE_DEFINITIONS STREW_BUILT_ISAS=${built_isas})
+# Without this, a comparison keeps a loop from being vectorised. It changes no result.
+set_property(SOURCE cpu/kernels/softmax.cc PROPERTY COMPILE_OPTIONS -fno-trapping-math)
 # These are vectorised by hand: -O3 would only double the time that they take to compile.
-set_property(SOURCE cpu/kernels/apply.cc cpu/kernels/fold.cc PROPERTY COMPILE_OPTIONS
+set_property(SOURCE ${hand_vectorised} PROPERTY COMPILE_OPTIONS
   "$<$<AND:$<CONFIG:Release>,$<NOT:$<BOOL:${STREW_SANITIZE}>>>:-O2>")
 
 if(STREW_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # With each check inline, they would take half of CI's time to compile.
-  set_property(SOURCE cpu/kernels/apply.cc cpu/kernels/fold.cc APPEND PROPERTY COMPILE_OPTIONS
+  set_property(SOURCE ${hand_vectorised} APPEND PROPERTY COMPILE_OPTIONS
     --param=asan-instrumentation-with-call-threshold=0 -fno-sanitize-address-use-after-scope)
 endif()
 

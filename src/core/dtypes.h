@@ -30,7 +30,22 @@ using UnsignedOfSize =
     std::tuple_element_t<std::countr_zero(unsigned{kBytes}),
                          std::tuple<std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t>>;
 
-/// Returns visit(std::type_identity<T>{}) for the T that `dtype` names. It must not be complex.
+/// Returns visit(std::type_identity<T>{}) for the real float type that `dtype` names.
+template <class Visitor>
+auto visit_real_float(DType dtype, Visitor visit) {
+  switch (dtype) {
+    case DType::kFloat16:
+      return visit(std::type_identity<Float16>{});
+    case DType::kBFloat16:
+      return visit(std::type_identity<BFloat16>{});
+    case DType::kFloat32:
+      return visit(std::type_identity<float>{});
+    default:
+      return visit(std::type_identity<double>{});
+  }
+}
+
+/// The same for any dtype that is not complex.
 template <class Visitor>
 auto visit_real_dtype(DType dtype, Visitor visit) {
   switch (dtype) {
@@ -52,14 +67,8 @@ auto visit_real_dtype(DType dtype, Visitor visit) {
       return visit(std::type_identity<std::uint32_t>{});
     case DType::kUInt64:
       return visit(std::type_identity<std::uint64_t>{});
-    case DType::kFloat16:
-      return visit(std::type_identity<Float16>{});
-    case DType::kBFloat16:
-      return visit(std::type_identity<BFloat16>{});
-    case DType::kFloat32:
-      return visit(std::type_identity<float>{});
     default:
-      return visit(std::type_identity<double>{});
+      return visit_real_float(dtype, visit);
   }
 }
 

@@ -7,6 +7,7 @@
 //                           its first member"
 #pragma once
 
+#include <array>
 #include <limits>
 #include <type_traits>
 
@@ -180,6 +181,18 @@ bool visit_rule(Fold fold, Visitor visit) {
     };
     return (offer(find_rule<kReductions, T>()) || ...);
   });
+}
+
+/// The result of a max, min or product that has met no value, repeated to 16 bytes.
+inline std::array<std::byte, 16> identity_pattern(Fold fold) {
+  std::array<std::byte, 16> pattern = {};
+  visit_rule<Reduction::kMax, Reduction::kMin, Reduction::kMul, Reduction::kMulAsInt64>(
+      fold, [&]<class Rule>(Rule) {
+        for (std::size_t at = 0; at < pattern.size(); at += sizeof(typename Rule::Out)) {
+          store(&pattern[at], Rule::narrow(Rule::identity()));
+        }
+      });
+  return pattern;
 }
 
 }  // namespace strew

@@ -69,12 +69,13 @@ Outcome check_share(const Execution& execution, int worker) {
   for (std::int64_t first = entries.begin; first < entries.end; first += kBlock) {
     const std::int64_t count = std::min(kBlock, entries.end - first);
     Id* rows = schedule.keeps_rows ? execution.kept_rows<Id>() + first : targets.data();
-    const bool all_inside = problem.targets.present
-                                ? execution.resolve_entries(first, count, rows, sources.data())
-                                : execution.resolve(problem.sources, first, count, rows);
-    if (!all_inside && !execution.drops()) return Outcome::kBadIndex;
+    const Found found = problem.targets.present && !schedule.uses_groups
+                            ? execution.resolve_entries(first, count, rows, sources.data())
+                            : execution.find(problem.sources, first, count, rows);
+    if (found == Found::kBadIndex) return Outcome::kBadIndex;
+    if (schedule.uses_groups && found != Found::kAll) return Outcome::kUnsorted;
     if (schedule.trusts_order &&
-        (!all_inside || !ascends(rows, count) ||
+        (found != Found::kAll || !ascends(rows, count) ||
          (first > 0 && problem.targets.row(first - 1) > static_cast<std::int64_t>(rows[0])))) {
       return Outcome::kUnsorted;
     }

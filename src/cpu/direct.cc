@@ -19,12 +19,14 @@ Outcome fold_every_row(const Execution& execution, const List& targets, const Li
   }
   if (entry < problem.entries) return Outcome::kUnsorted;
   starts[problem.rows] = entry;
-  execution.kernels.fold(problem.fold)({.segments = problem.rows,
-                                        .starts = starts.data(),
-                                        .columns = problem.columns,
-                                        .source = {execution.source().rows(), sources.data()},
-                                        .out = {execution.out().rows(), kConsecutive.data()},
-                                        .divisor = problem.divisor});
+  execution.kernels.fold(problem.fold)(
+      {.segments = problem.rows,
+       .starts = starts.data(),
+       .columns = problem.columns,
+       .source = {execution.source().rows(),
+                  problem.sources.present ? sources.data() : kConsecutive.data()},
+       .out = {execution.out().rows(), kConsecutive.data()},
+       .divisor = problem.divisor});
   return Outcome::kDone;
 }
 

@@ -18,6 +18,9 @@ enum class Outcome : std::uint8_t {
   kLongRow,   ///< RunGuard::kProof failed.
 };
 
+/// What some entries' indices turn out to be.
+enum class Found : std::uint8_t { kAll, kSomeDropped, kBadIndex };
+
 struct Execution {
   const Problem& problem;
   const plan::Schedule& schedule;
@@ -25,6 +28,7 @@ struct Execution {
   const Kernels& kernels;
   const Context& context;
   std::byte* scratch;
+  const Machine* machine = nullptr;  ///< For Method::kBatches.
 
   template <class T = std::byte>
   T* piece(plan::Region plan::ScratchLayout::*region, std::int64_t index = 0) const {
@@ -46,7 +50,7 @@ struct Execution {
   }
   /// The same for a row with contributions, which the start pass may have copied already.
   Window start_of_segments() const { return schedule.start_workers > 0 ? out() : start(); }
-  bool drops() const { return problem.bounds() == Bounds::kDrop; }
+  Window positions() const { return {problem.positions, sizeof(std::int64_t)}; }
 
   /// Sets `next` to what the first block of `entries` reads in order. Returns it, or null if there
   /// are none.
@@ -69,11 +73,10 @@ struct Execution {
   template <class Task>
   void share_out(int workers, Task task) const {
     constexpr int kLeastRowsPerWorker = 8;
-    const bool by_rows =
-        problem.rows >= kLeastRowsPerWorker * workers || problem.columns < problem.rows;
+    const std::int64_t height = plan::out_rows(problem);
+    const bool by_rows = height >= kLeastRowsPerWorker * workers || problem.columns < height;
     parallel_for(context, workers, [&](int worker) {
-      const Range rows =
-          by_rows ? plan::share(problem.rows, workers, worker) : Range{0, problem.rows};
+      const Range rows = by_rows ? plan::share(height, workers, worker) : Range{0, height};
       const Range columns =
           by_rows ? Range{0, problem.columns} : plan::share(problem.columns, workers, worker);
       if (rows.size() > 0 && columns.size() > 0) task(rows, columns);
@@ -92,17 +95,24 @@ struct Execution {
     }
   }
 
-  /// The target rows of some entries, and their source rows if an array names those. Returns
-  /// whether all are in bounds; the target of an entry that is not is kDropped.
+  /// resolve(), judged by the array's own policy.
   template <class Id>
-  bool resolve_entries(std::int64_t first, std::int64_t count, Id* targets, Id* sources) const {
-    const bool targets_inside = resolve(problem.targets, first, count, targets);
-    if (!problem.sources.present || resolve(problem.sources, first, count, sources))
-      return targets_inside;
-    for (std::int64_t i = 0; i < count; ++i) {
+  Found find(const IndexArray& indices, std::int64_t first, std::int64_t count, Id* rows) const {
+    if (resolve(indices, first, count, rows)) return Found::kAll;
+    return indices.may_drop() ? Found::kSomeDropped : Found::kBadIndex;
+  }
+
+  /// The target rows of some entries, and their source rows if an array names those. The target of
+  /// an entry that either array drops is kDropped.
+  template <class Id>
+  Found resolve_entries(std::int64_t first, std::int64_t count, Id* targets, Id* sources) const {
+    const Found in_targets = find(problem.targets, first, count, targets);
+    const Found in_sources =
+        problem.sources.present ? find(problem.sources, first, count, sources) : Found::kAll;
+    for (std::int64_t i = 0; in_sources != Found::kAll && i < count; ++i) {
       if (sources[i] == kDropped<Id>) targets[i] = kDropped<Id>;
     }
-    return false;
+    return std::max(in_targets, in_sources);
   }
 };
 
@@ -113,7 +123,7 @@ Outcome execute(const Execution& execution);
 /// Reads the indices, and verifies all that the schedule assumes of them.
 Outcome check_indices(const Execution& execution);
 
-/// Gives some of the output its start value.
+/// Gives some of the outputs their start value.
 void write_start(const Execution& execution, Range rows, Range columns);
 /// The same for all of it, if the schedule has that pass.
 void run_start_pass(const Execution& execution);
@@ -122,6 +132,9 @@ template <class Id>
 Outcome gather_rows(const Execution& execution);
 template <class Id>
 Outcome fold_segments(const Execution& execution);
+template <class Id>
+Outcome multiply_rows(const Execution& execution);
+Outcome run_batches(const Execution& execution);
 Outcome run_directly(const Execution& execution);
 Outcome stream_entries(const Execution& execution);
 Outcome copy_last_writers(const Execution& execution);

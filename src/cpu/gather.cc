@@ -61,7 +61,7 @@ bool gather_strip(const Execution& execution, int tile, const Window& table, Ran
     if (execution.schedule.keeps_rows) source.ids = execution.kept_rows<Id>() + first;
     if (!execution.schedule.keeps_rows &&
         !execution.resolve(execution.problem.sources, first, count, rows.data())) {
-      if (!execution.drops()) return false;
+      if (!execution.problem.may_drop()) return false;
       gather_around_drops(execution, out, source, rows.data(), count, columns);
     } else if (execution.schedule.bypasses_caches) {
       gather_past_caches(execution, tile, out, source, count, columns.size(), lookahead);

@@ -21,8 +21,7 @@ Outcome note_writers(const Execution& execution, int part) {
   BlockList<Id> rows;
   for (std::int64_t first = entries.begin; first < entries.end; first += kBlock) {
     const std::int64_t count = std::min(kBlock, entries.end - first);
-    if (!execution.resolve(execution.problem.targets, first, count, rows.data()) &&
-        !execution.drops()) {
+    if (execution.find(execution.problem.targets, first, count, rows.data()) == Found::kBadIndex) {
       return Outcome::kBadIndex;
     }
     for (std::int64_t i = 0; i < count; ++i) {

@@ -92,6 +92,10 @@ SmallPages::SmallPages(std::span<std::byte> memory) : memory_(memory) {
 SmallPages::~SmallPages() { advise(memory_, MADV_HUGEPAGE); }
 
 Scratch::Scratch(std::size_t bytes, const Context& context) : bytes_(bytes) {
+  if (context.workspace && bytes > 0) {
+    memory_ = context.workspace->data();
+    return;
+  }
   if (context.scratch != nullptr && bytes > 0) {
     source_ = context.scratch;
   } else if (bytes > small_.size()) {

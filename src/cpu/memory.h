@@ -25,7 +25,8 @@ class SmallPages {
   std::span<std::byte> memory_;
 };
 
-/// Scratch from the context's source, or else from strew's own, for as long as this lives.
+/// The context's workspace, which must be large enough; else scratch from its source or from
+/// strew's own, for as long as this lives.
 class Scratch {
  public:
   Scratch(std::size_t bytes, const Context& context);

@@ -80,6 +80,18 @@ void copy_unlistable_rows(ApplyRows kernel, const Selection<Id>& to, const Selec
   }
 }
 
+template <class T>
+void fill_stretch(std::byte* first, std::int64_t step, std::int64_t count, T even, T odd) {
+  constexpr std::int64_t kItem = sizeof(T);
+  if (step != kItem || even != odd) {
+    for (std::int64_t i = 0; i < count; ++i) store(first + i * step, i % 2 == 0 ? even : odd);
+  } else if (even == 0) {
+    std::memset(first, 0, count * kItem);
+  } else {
+    for (std::int64_t i = 0; i < count; ++i) store(first + i * kItem, even);
+  }
+}
+
 }  // namespace
 
 void apply_all(ApplyRows kernel, const Window& table, const Window& source, std::int64_t rows,
@@ -131,22 +143,24 @@ void copy_all(const Kernels& kernels, const Window& to, const Window& from, std:
 void fill_all(const Window& to, std::int64_t rows, std::int64_t columns,
               const std::array<std::byte, 16>& pattern, std::int64_t first_column) {
   const std::int64_t item_bytes = to.item_bytes();
-  if (to.is_dense() && pattern == std::array<std::byte, 16>{}) {
-    if (to.is_contiguous(columns)) columns *= std::exchange(rows, 1);
-    for (std::int64_t row = 0; row < rows; ++row)
-      std::memset(to.at(row, 0), 0, columns * item_bytes);
-    return;
+  if (to.is_column_major() && to.is_linear() &&
+      load<std::uint64_t>(&pattern[0]) == load<std::uint64_t>(&pattern[8])) {
+    return fill_all(to.transposed(), columns, rows, pattern);
   }
-  visit_real_dtype(unsigned_of_size(static_cast<int>(item_bytes)),
-                   [&]<class T>(std::type_identity<T>) {
-                     // The two halves of a complex128 take turns.
-                     const std::array values = {load<T>(&pattern[0]), load<T>(&pattern[8])};
-                     for (std::int64_t row = 0; row < rows; ++row) {
-                       for (std::int64_t column = 0; column < columns; ++column) {
-                         store(to.at(row, column), values[(first_column + column) % 2]);
-                       }
-                     }
-                   });
+  if (to.is_contiguous(columns)) columns *= std::exchange(rows, 1);
+  visit_real_dtype(
+      unsigned_of_size(static_cast<int>(item_bytes)), [&]<class Any>(std::type_identity<Any>) {
+        using T = UnsignedOfSize<sizeof(Any)>;
+        // The two halves of a complex128 take turns.
+        const std::array values = {load<T>(&pattern[0]), load<T>(&pattern[8])};
+        for (std::int64_t row = 0; row < rows; ++row) {
+          for (std::int64_t column = 0, width = 0; column < columns; column += width) {
+            width = std::min(columns - column, to.even_columns(column));
+            fill_stretch(to.at(row, column), to.step(), width, values[(first_column + column) % 2],
+                         values[(first_column + column + 1) % 2]);
+          }
+        }
+      });
 }
 
 }  // namespace strew::cpu

@@ -66,6 +66,13 @@ class Window {
     return turned;
   }
 
+  /// The first column, over and over.
+  Window repeated_column() const {
+    Window repeated = *this;
+    repeated.step_ = 0;
+    return repeated;
+  }
+
   /// The base is that of a linear window.
   Rows rows() const { return {base_, stride_}; }
   std::int64_t step() const { return step_; }

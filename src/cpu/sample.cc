@@ -4,6 +4,8 @@
 #include <cmath>
 #include <span>
 
+#include "cpu/grouping.h"
+
 namespace strew::cpu {
 namespace {
 
@@ -35,8 +37,16 @@ bool looks_uniform(std::span<const std::int64_t> sample, std::int64_t rows) {
 
 }  // namespace
 
+void consult_groups(const Problem& problem, plan::IndexStats& stats) {
+  const auto* groups = static_cast<const SortedGroups*>(problem.targets.grouping);
+  if (groups == nullptr || !groups->has_lists) return;
+  stats.grouped = !(problem.sources.grouping && problem.sources.may_drop());
+  stats.sorted = stats.grouped && groups->order == nullptr;
+  stats.has_long_row = groups->longest > kRunLength;
+}
+
 void sample_targets(const Problem& problem, int count, plan::IndexStats& stats) {
-  stats.sorted = looks_sorted(problem);
+  if (!stats.grouped) stats.sorted = looks_sorted(problem);
   if (count == 0) return;
 
   std::int64_t* const rows = stats.sampled_rows.data();
@@ -71,7 +81,7 @@ void sample_targets(const Problem& problem, int count, plan::IndexStats& stats) 
   const double by_chance = count / static_cast<double>(problem.rows);
   stats.skew = std::max({static_cast<double>(repeated - 2) / count - by_chance,
                          stats.hot_share - 1 / static_cast<double>(problem.rows), 0.0});
-  stats.has_long_row = stats.hot_share * static_cast<double>(problem.entries) > kRunLength / 2.0;
+  stats.has_long_row |= stats.hot_share * static_cast<double>(problem.entries) > kRunLength / 2.0;
 }
 
 }  // namespace strew::cpu

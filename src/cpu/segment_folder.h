@@ -2,45 +2,48 @@
 #pragma once
 
 #include "cpu/accumulators.h"
-#include "cpu/execution.h"
+#include "cpu/ordered_entries.h"
 
 namespace strew::cpu {
 
-/// How far ahead to prefetch what is read by Batch::positions.
-inline constexpr int kPositionPrefetch = 64;
+/// Leaves the run-rule total of `count` rows in the first.
+void join_rows(FoldRows join, const Window& partials, std::int64_t count, std::int64_t columns);
 
-/// Consecutive entries in order of row, cut into segments.
-template <class Id>
-struct Batch {
-  std::int64_t segments = 0;
-  std::int64_t first = 0;     ///< The input position of entry 0, if the input is in order.
-  bool is_reordered = false;  ///< If so, and there are weights, `positions` is set.
-  BlockList<Id> rows;         ///< Per segment.
-  BlockList<std::uint32_t> starts;
-  BlockList<Id> sources;  ///< Unless they are in order and no array names them.
-  BlockList<Id> positions;
-  Lookahead next;
-  const Lookahead* lookahead = nullptr;  ///< `next`, if there is any.
-
-  std::int64_t entries() const { return starts[segments]; }
-};
+/// The end of the segments from `first` on that have at most `most_entries`, but at least one.
+inline std::int64_t end_of_part(const std::uint32_t* starts, std::int64_t first,
+                                std::int64_t segments, std::int64_t most_entries) {
+  return std::upper_bound(starts + first + 2, starts + segments + 1, starts[first] + most_entries) -
+         starts - 1;
+}
 
 template <class Id>
 class SegmentFolder {
  public:
-  SegmentFolder(const Execution& execution, int tile, const Window& source, Range columns);
+  /// How often the pieces of a long segment are folded and joined.
+  static int rounds(const Problem& /*problem*/) { return 1; }
+
+  SegmentFolder(const Execution& execution, int tile, const Window& source, Range columns,
+                int round);
 
   /// Writes the output row of each segment.
   void fold_whole(Batch<Id>& batch);
 
-  /// The segments are pieces of the row batch.rows[0]. Writes their partial results to the slots
-  /// from `slot` on. The first piece of all begins from the row's start value.
-  void fold_pieces(Batch<Id>& batch, std::int64_t slot, bool has_first_piece);
+  /// The segments are the pieces of the row batch.rows[0] from number `piece` on. Writes their
+  /// partial results to the row's slots. Piece 0 begins from the row's start value.
+  void fold_pieces(Batch<Id>& batch, std::int64_t first_slot, std::int64_t piece);
 
   /// Joins the pieces of a row of `length` entries, from `slot` on, and writes the row.
   void join_pieces(Id row, std::int64_t slot, std::int64_t length);
 
  private:
+  /// Whole rows of each array of a job.
+  struct Operands {
+    Selection<Id> source;
+    Selection<Id> start;
+    Selection<Id> out;
+    Selection<Id> winners;  ///< Only if the problem finds positions.
+  };
+
   /// Calls body(head, columns) for each head that has some of the tile's columns.
   template <class Body>
   void for_each_head(Body body) const;
@@ -49,14 +52,13 @@ class SegmentFolder {
   FoldJob job_for(const Batch<Id>& batch, std::int64_t head);
   /// The weights of a batch as consecutive accumulators.
   const std::byte* read_weights(const Batch<Id>& batch, std::int64_t head);
-  /// Runs `job`, whose operands are whole rows, on `columns`.
-  void run(FoldJob job, Range columns, const Selection<Id>& source, const Selection<Id>& start,
-           const Selection<Id>& out);
+  void run(FoldJob job, Range columns, const Operands& operands);
   /// The same where the kernel cannot reach an operand in place.
-  void run_packed(FoldJob job, Range columns, const Selection<Id>& source,
-                  const Selection<Id>& start, const Selection<Id>& out);
-  /// Leaves the run-rule total of `count` rows in the first.
-  void join_rows(const Window& partials, std::int64_t count, std::int64_t columns);
+  void run_packed(FoldJob job, Range columns, const Operands& operands);
+  /// Positions too wide for the kernel were given to it as places in the batch.
+  void widen_positions(const Batch<Id>& batch, const Selection<Id>& winners) const;
+  void join_winners(Id row, std::int64_t slot, std::int64_t pieces);
+  Window winner_slots() const;
   Window slots() const;
   Window weight_slots(std::int64_t head) const;
 

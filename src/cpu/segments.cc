@@ -5,7 +5,7 @@
 // through, is folded in pieces whose partial results are joined once all tiles have finished.
 
 #include "cpu/segment_folder.h"
-#include "cpu/sort.h"
+#include "cpu/softmax_folder.h"
 #include "cpu/source_strips.h"
 #include "plan/scratch.h"
 
@@ -14,91 +14,6 @@ namespace {
 
 using plan::Cut;
 using plan::ScratchLayout;
-
-/// The entries in order of row. If they are the caller's own, that order is verified as they are
-/// read.
-template <class Id>
-class OrderedEntries {
- public:
-  OrderedEntries(const Execution& execution, const SortedEntry<Id>* sorted, std::int64_t size)
-      : execution_(execution), sorted_(sorted), size_(size) {}
-
-  std::int64_t size() const { return size_; }
-
-  std::int64_t row(std::int64_t position) const {
-    return sorted_ ? static_cast<std::int64_t>(sorted_[position].row)
-                   : execution_.problem.targets.row(position);
-  }
-
-  /// How many entries next to one, on the side `direction` (1 or -1), share its row.
-  std::int64_t equal_neighbours(std::int64_t position, int direction) const {
-    const std::int64_t wanted = row(position);
-    const std::int64_t room = direction > 0 ? size_ - 1 - position : position;
-    std::int64_t equal = 0;
-    std::int64_t different = 1;
-    for (; different <= room && row(position + direction * different) == wanted; different *= 2)
-      equal = different;
-    for (different = std::min(different, room + 1); different - equal > 1;) {
-      const std::int64_t middle = std::midpoint(equal, different);
-      (row(position + direction * middle) == wanted ? equal : different) = middle;
-    }
-    return equal;
-  }
-
-  /// Returns false if the entries are not in order, or not all in bounds.
-  bool read(std::int64_t first, std::int64_t count, Batch<Id>& batch) const {
-    const Problem& problem = execution_.problem;
-    BlockList<Id> rows;
-    batch.first = first;
-    batch.is_reordered = sorted_ != nullptr;
-    if (sorted_) {
-      const bool is_weighted = problem.fold.reduction == Reduction::kWeightedAdd;
-      Id* const payloads = (is_weighted ? batch.positions : batch.sources).data();
-      for (std::int64_t i = 0; i < count; ++i) {
-        rows[i] = sorted_[first + i].row;
-        payloads[i] = sorted_[first + i].source;
-      }
-      if (is_weighted) look_up_sources(count, batch);
-      const std::span rest(sorted_ + first + count, std::min(kBlock, size_ - first - count));
-      batch.next = {std::as_bytes(rest)};
-      batch.lookahead = execution_.schedule.looks_ahead && !rest.empty() ? &batch.next : nullptr;
-    } else {
-      if (!execution_.resolve_entries(first, count, rows.data(), batch.sources.data()))
-        return false;
-      batch.lookahead = execution_.look_ahead({first + count, size_}, batch.next);
-    }
-    if constexpr (sizeof(Id) == 4) {
-      batch.segments = execution_.kernels.ids->find_segments(rows.data(), count, batch.rows.data(),
-                                                             batch.starts.data());
-    } else {
-      batch.rows[0] = rows[0];
-      batch.starts[0] = 0;
-      batch.segments =
-          find_more_segments(rows.data(), {1, count}, 1, batch.rows.data(), batch.starts.data());
-    }
-    return batch.segments > 0;
-  }
-
- private:
-  /// With weights the sort carries positions, so the source rows are read from the caller's array.
-  void look_up_sources(std::int64_t count, Batch<Id>& batch) const {
-    IndexArray picked = execution_.problem.sources;
-    const std::int64_t item_bytes = item_size(picked.dtype);
-    const Window all(const_cast<std::byte*>(picked.base), picked.entries.stride(), item_bytes);
-    BlockList<std::int64_t> values;
-    const Window dense(reinterpret_cast<std::byte*>(values.data()), item_bytes, item_bytes);
-    copy_rows<Id>(execution_.kernels, {dense}, {all, batch.positions.data(), kPositionPrefetch},
-                  count, 1);
-    picked.base = dense.at(0, 0);
-    picked.entries.rank = 0;
-    picked.entries.append(count, item_bytes);
-    execution_.resolve(picked, 0, count, batch.sources.data());
-  }
-
-  const Execution& execution_;
-  const SortedEntry<Id>* sorted_;
-  std::int64_t size_;
-};
 
 /// Where `part` of the row parts end. With skewed rows, equally many entries are not equal work.
 template <class Id>
@@ -125,7 +40,7 @@ std::int64_t even_cut(const Execution& execution, const OrderedEntries<Id>& entr
 template <class Id>
 bool place_cuts(const Execution& execution, const OrderedEntries<Id>& entries) {
   const int parts = execution.schedule.row_parts;
-  const std::int64_t piece = plan::piece_length(execution.problem.fold);
+  const std::int64_t piece = plan::piece_length(execution.problem);
   Cut* const cuts = execution.piece<Cut>(&ScratchLayout::cuts);
   cuts[0] = {};
   for (int part = 1; part <= parts; ++part) {
@@ -143,28 +58,27 @@ bool place_cuts(const Execution& execution, const OrderedEntries<Id>& entries) {
   return true;
 }
 
-template <class Id>
+template <class Id, class Folder>
 class SegmentTile {
  public:
   SegmentTile(const Execution& execution, const OrderedEntries<Id>& entries, int index,
-              const Window& source, Range columns)
+              const Window& source, Range columns, int round)
       : execution_(execution),
         entries_(entries),
         columns_(columns),
         part_(index / execution.schedule.column_parts),
         cut_(execution.piece<Cut>(&ScratchLayout::cuts) + part_),
-        piece_(plan::piece_length(execution.problem.fold)),
+        piece_(plan::piece_length(execution.problem)),
         position_(cut_->position),
         next_row_(cut_->first_row),
         starts_empty_rows_(plan::needs_start(execution.problem, execution.stats) &&
                            execution.schedule.start_workers == 0),
-        folder_(execution, index, source, columns) {}
+        folder_(execution, index, source, columns, round) {}
 
   /// Returns false if the entries are not in order.
   bool fold() {
     const std::int64_t end = cut_[1].position;
-    if (cut_->segment_start < position_ && !fold_pieces(next_row_ - 1, cut_->segment_start))
-      return false;
+    if (!fold_leading_pieces()) return false;
     while (position_ < end) {
       const std::int64_t count = std::min(kBlock, end - position_);
       if (!entries_.read(position_, count, batch_)) return false;
@@ -185,6 +99,15 @@ class SegmentTile {
     }
     if (starts_empty_rows_) write_start(execution_, {next_row_, cut_[1].first_row}, columns_);
     return true;
+  }
+
+  /// A later round, over the pieces alone.
+  void fold_again() {
+    fold_leading_pieces();
+    for (const std::int64_t start : std::span(long_segments(), cut_->long_segments)) {
+      position_ = start;
+      fold_pieces(entries_.row(start), start);
+    }
   }
 
   /// Finishes the long segments that begin in this tile.
@@ -212,6 +135,11 @@ class SegmentTile {
            part_;
   }
 
+  bool fold_leading_pieces() {
+    return cut_->segment_start == position_ ||
+           fold_pieces(cut_->first_row - 1, cut_->segment_start);
+  }
+
   /// Folds what this tile has of the segment that begins at `start`.
   bool fold_pieces(std::int64_t row, std::int64_t start) {
     while (position_ < cut_[1].position) {
@@ -223,8 +151,7 @@ class SegmentTile {
       for (std::int64_t i = 1; i <= batch_.segments; ++i) {
         batch_.starts[i] = static_cast<std::uint32_t>(std::min(i * piece_, length));
       }
-      folder_.fold_pieces(batch_, first_slot(start) + (position_ - start) / piece_,
-                          position_ == start);
+      folder_.fold_pieces(batch_, first_slot(start), (position_ - start) / piece_);
       position_ += length;
       if (length < kBlock) break;
     }
@@ -256,43 +183,58 @@ class SegmentTile {
   std::int64_t position_;
   std::int64_t next_row_;
   bool starts_empty_rows_;
-  SegmentFolder<Id> folder_;
+  Folder folder_;
   Batch<Id> batch_;
 };
 
-}  // namespace
-
-template <class Id>
-Outcome fold_segments(const Execution& execution) {
+template <class Id, class Folder>
+Outcome fold_tiles(const Execution& execution, const OrderedEntries<Id>& entries) {
+  using Tile = SegmentTile<Id, Folder>;
   const plan::Schedule& schedule = execution.schedule;
-  std::span<const SortedEntry<Id>> sorted;
-  if (schedule.sort_workers > 0) {
-    const auto found = sort_entries<Id>(execution);
-    if (!found) return Outcome::kBadIndex;
-    sorted = *found;
-  }
-  const OrderedEntries<Id> entries(execution, sorted.data(),
-                                   sorted.data() ? std::ssize(sorted) : execution.problem.entries);
-  if (!place_cuts(execution, entries)) return Outcome::kUnsorted;
-  run_start_pass(execution);
   const Outcome found = execution.attempt(schedule.tiles(), [&](int index) {
     const bool done = for_each_source_strip(
         execution, index, execution.tile(index).columns, [&](const Window& source, Range strip) {
-          return SegmentTile<Id>(execution, entries, index, source, strip).fold();
+          return Tile(execution, entries, index, source, strip, 0).fold();
         });
     return done ? Outcome::kDone : Outcome::kUnsorted;
   });
 
   const Cut* cuts = execution.piece<Cut>(&ScratchLayout::cuts);
-  if (found == Outcome::kDone && std::any_of(cuts, cuts + schedule.row_parts, [](const Cut& cut) {
-        return cut.long_segments > 0;
-      })) {
-    parallel_for(execution.context, schedule.tiles(), [&](int index) {
-      SegmentTile<Id>(execution, entries, index, execution.source(), execution.tile(index).columns)
-          .join();
-    });
+  const auto has_long_segments = [](const Cut& cut) { return cut.long_segments > 0; };
+  if (found != Outcome::kDone || std::none_of(cuts, cuts + schedule.row_parts, has_long_segments)) {
+    return found;
+  }
+  for (int round = 0; round < Folder::rounds(execution.problem); ++round) {
+    const auto on_all_tiles = [&](void (Tile::*step)()) {
+      parallel_for(execution.context, schedule.tiles(), [&](int index) {
+        (Tile(execution, entries, index, execution.source(), execution.tile(index).columns, round).*
+         step)();
+      });
+    };
+    if (round > 0) on_all_tiles(&Tile::fold_again);
+    on_all_tiles(&Tile::join);
   }
   return found;
+}
+
+}  // namespace
+
+template <class Id>
+Outcome fold_segments(const Execution& execution) {
+  const Problem& problem = execution.problem;
+  std::span<const SortedEntry<Id>> sorted;
+  if (execution.schedule.sort_workers > 0) {
+    const auto found = sort_entries<Id>(execution);
+    if (!found) return Outcome::kBadIndex;
+    sorted = *found;
+  }
+  const OrderedEntries<Id> entries(execution, sorted);
+  if (!place_cuts(execution, entries)) return Outcome::kUnsorted;
+  // Of a softmax, only the dropped entries need a start value.
+  if (problem.softmax != Softmax::kShares || entries.size() < problem.entries)
+    run_start_pass(execution);
+  return problem.softmax == Softmax::kNone ? fold_tiles<Id, SegmentFolder<Id>>(execution, entries)
+                                           : fold_tiles<Id, SoftmaxFolder<Id>>(execution, entries);
 }
 
 template Outcome fold_segments<std::uint32_t>(const Execution&);

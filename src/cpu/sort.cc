@@ -26,6 +26,7 @@ class Sorter {
       return std::nullopt;
     }
     if (digit_bits_ == 0) return sort_by_insertion();
+    if (execution_.stats.sorted && is_in_order()) return std::span(from_, size_);
 
     Entry* to = execution_.piece<Entry>(&ScratchLayout::pairs, 1);
     for (int shift = 0;;) {
@@ -56,8 +57,7 @@ class Sorter {
 
   Outcome read_share(int worker) {
     const Problem& problem = execution_.problem;
-    const bool keeps_sources =
-        problem.sources.present && problem.fold.reduction != Reduction::kWeightedAdd;
+    const bool keeps_sources = !plan::needs_positions(problem);
     const Range share = plan::share(size_, workers_, worker);
     std::fill_n(counts(worker), digits_, 0);
     BlockList<Id> rows;
@@ -65,13 +65,12 @@ class Sorter {
     Entry* next = from_ + share.begin;
     for (std::int64_t first = share.begin; first < share.end; first += kBlock) {
       std::int64_t length = std::min(kBlock, share.end - first);
-      const bool all_inside =
-          execution_.resolve_entries(first, length, rows.data(), sources.data());
-      if (!all_inside && !execution_.drops()) return Outcome::kBadIndex;
+      const Found found = execution_.resolve_entries(first, length, rows.data(), sources.data());
+      if (found == Found::kBadIndex) return Outcome::kBadIndex;
       if (!keeps_sources)
         std::iota(sources.data(), sources.data() + length, static_cast<Id>(first));
       for (std::int64_t i = 0; i < length; ++i) next[i] = {rows[i], sources[i]};
-      if (!all_inside) {
+      if (found == Found::kSomeDropped) {
         length = std::remove_if(next, next + length,
                                 [](Entry entry) { return entry.row == kDropped<Id>; }) -
                  next;
@@ -81,6 +80,22 @@ class Sorter {
     }
     held(worker) = next - (from_ + share.begin);
     return Outcome::kDone;
+  }
+
+  bool is_in_order() const {
+    return execution_.attempt(workers_, [&](int worker) {
+      const Range share = plan::share(size_, workers_, worker);
+      // A share with a gap spoils the order for its neighbour too.
+      if (held(worker) < share.size() ||
+          (worker > 0 && held(worker - 1) < plan::share(size_, workers_, worker - 1).size())) {
+        return Outcome::kUnsorted;
+      }
+      Id descents = 0;
+      for (std::int64_t i = std::max<std::int64_t>(share.begin, 1); i < share.end; ++i) {
+        descents |= from_[i].row < from_[i - 1].row;
+      }
+      return descents == 0 ? Outcome::kDone : Outcome::kUnsorted;
+    }) == Outcome::kDone;
   }
 
   void count(int worker, std::span<const Entry> entries, int shift) {

@@ -11,7 +11,7 @@ namespace strew::cpu {
 template <class Id>
 struct SortedEntry {
   Id row;
-  Id source;  ///< With weights, the entry's position instead: that leads to both.
+  Id source;  ///< If plan::needs_positions(), the entry's position: that leads to both.
 };
 
 /// The entries that are in bounds, or nothing for a bad index.

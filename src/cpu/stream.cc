@@ -41,6 +41,10 @@ class StreamTile {
       row_counts_ = stream_counts<std::uint32_t>(execution, tile_, &ScratchLayout::row_counts);
       std::fill_n(row_counts_ + tile_.rows.begin, tile_.rows.size(), 0);
     }
+    if (schedule_.marks_rows) {
+      marks_ = stream_counts<std::uint8_t>(execution, tile_, &ScratchLayout::row_marks);
+      std::fill_n(marks_ + tile_.rows.begin, tile_.rows.size(), 0);
+    }
     if (schedule_.run_guard == plan::RunGuard::kCounters) {
       runs_ = {stream_counts<std::uint8_t>(execution, tile_, &ScratchLayout::run_counts),
                [](void* totals, Id row) { static_cast<RunTotals*>(totals)->end_run(row); },
@@ -59,7 +63,7 @@ class StreamTile {
     }
     if (run_totals_) run_totals_->finish();
     // A tile without copies has met every index by now, so it may write the output.
-    if (!schedule_.has_copies() && (schedule_.shadows || row_counts_)) {
+    if (!schedule_.has_copies() && (schedule_.shadows || row_counts_ || marks_)) {
       finish_stream_tile(execution_, tile_);
     }
     return Outcome::kDone;
@@ -70,22 +74,29 @@ class StreamTile {
   bool stream_block(std::int64_t first, std::int64_t count) {
     const bool lists_sources = problem_.sources.present;
     Entries entries = {rows_.data(), lists_sources ? sources_.data() : kConsecutive.data(), count};
-    bool all_wanted = !execution_.drops();
+    bool all_wanted = !problem_.may_drop();
     if (schedule_.keeps_rows) {
       entries.rows = execution_.kept_rows<Id>() + first;
       if (lists_sources) execution_.resolve(problem_.sources, first, count, sources_.data());
     } else {
-      all_wanted = execution_.resolve_entries(first, count, rows_.data(), sources_.data());
-      if (!all_wanted && !execution_.drops()) return false;
+      const Found found = execution_.resolve_entries(first, count, rows_.data(), sources_.data());
+      if (found == Found::kBadIndex) return false;
+      all_wanted = found == Found::kAll;
     }
     Window source = execution_.source().from(lists_sources ? 0 : first, tile_.columns.begin);
-    if (schedule_.owns_rows() && !lists_sources && is_like_a_list(source)) {
+    if (schedule_.picks_entries() && !lists_sources && !problem_.finds_positions &&
+        is_like_a_list(source)) {
       entries.sources = reinterpret_cast<const Id*>(source.at(0, 0));
       entries = select(entries, tile_.rows, values_);
       entries.sources = kConsecutive.data();
       source = {reinterpret_cast<std::byte*>(values_.data()), sizeof(Id), sizeof(Id)};
-    } else if (!all_wanted || schedule_.owns_rows()) {
+    } else if (!all_wanted || schedule_.picks_entries()) {
       entries = select(entries, tile_.rows, sources_);
+    }
+    if (marks_) mark_rows(entries);
+    if (problem_.finds_positions) {
+      apply_with_positions(entries, source, first);
+      return true;
     }
 
     Lookahead next;
@@ -107,6 +118,29 @@ class StreamTile {
             lookahead);
     }
     return true;
+  }
+
+  /// In a small table, all rows are soon marked, and that is the end of it.
+  void mark_rows(const Entries& entries) {
+    std::uint8_t* const marks = marks_;
+    while (first_unmarked_ < tile_.rows.end && marks[first_unmarked_] != 0) ++first_unmarked_;
+    if (first_unmarked_ == tile_.rows.end) return;
+    for (const Id row : std::span(entries.rows, entries.count)) marks[row] = 1;
+  }
+
+  void apply_with_positions(const Entries& entries, const Window& source, std::int64_t first) {
+    const Window winners = execution_.positions().from(0, tile_.columns.begin);
+    execution_.kernels.winners(problem_.fold)
+        .apply({.entries = entries.count,
+                .columns = tile_.columns.size(),
+                .table = {table_.rows(), entries.rows, schedule_.table_prefetch},
+                .winners = winners.rows(),
+                .source = {source.rows(), entries.sources},
+                .table_step = table_.step(),
+                .winner_step = winners.step(),
+                .source_step = source.step(),
+                .first_position = first,
+                .first_entry_wins = problem_.start == Start::kIdentity});
   }
 
   /// Values that look like row numbers can be selected in place of their positions.
@@ -187,6 +221,8 @@ class StreamTile {
   Tile tile_;
   Window table_;
   std::uint32_t* row_counts_ = nullptr;
+  std::uint8_t* marks_ = nullptr;
+  std::int64_t first_unmarked_ = tile_.rows.begin;
   RunCounter runs_;
   std::optional<RunTotals> run_totals_;
   BlockList<Id> rows_;

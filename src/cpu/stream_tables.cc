@@ -52,6 +52,24 @@ void write_out(const Execution& execution, const Window& table, Range rows, Rang
   }
 }
 
+/// Gives the fill value to those `rows` of the output that is_marked() denies.
+template <class IsMarked>
+void fill_empty_rows(const Execution& execution, Range rows, Range columns, IsMarked is_marked) {
+  if (!execution.schedule.marks_rows) return;
+  const Window out = execution.out().from(0, columns.begin);
+  const Window fill(const_cast<std::byte*>(execution.problem.fill.data()), 0, out.item_bytes());
+  BlockList<std::uint32_t> empty;
+  for (std::int64_t first = rows.begin; first < rows.end; first += kBlock) {
+    std::int64_t count = 0;
+    for (std::int64_t row = first; row < std::min(first + kBlock, rows.end); ++row) {
+      empty[count] = static_cast<std::uint32_t>(row);
+      count += is_marked(row) ? 0 : 1;
+    }
+    copy_rows<std::uint32_t>(execution.kernels, {out, empty.data()}, {fill.repeated_column()},
+                             count, columns.size());
+  }
+}
+
 Window private_copy(const Execution& execution, int copy) {
   const bool shadows = execution.schedule.shadows;
   if (copy == 0 && !shadows) return execution.out();
@@ -80,7 +98,7 @@ void start_stream_table(const Execution& execution, const Tile& tile) {
   const std::int64_t columns = tile.columns.size();
   FoldJob job;
   job.writes_partials = true;
-  if (execution.schedule.has_copies() && tile.worker > 0) {
+  if ((execution.schedule.has_copies() && tile.worker > 0) || problem.start == Start::kIdentity) {
     job.origin = Origin::kIdentity;
     convert_rows(execution, job, table, table, rows, columns);
   } else if (problem.start == Start::kZero) {
@@ -97,6 +115,9 @@ void finish_stream_tile(const Execution& execution, const Tile& tile) {
   const auto* counts = stream_counts<std::uint32_t>(execution, tile, &ScratchLayout::row_counts);
   write_out(execution, stream_table(execution, tile).from(tile.rows.begin, 0), tile.rows,
             tile.columns, [&](std::int64_t row) { return counts[row]; });
+  const auto* marks = stream_counts<std::uint8_t>(execution, tile, &ScratchLayout::row_marks);
+  fill_empty_rows(execution, tile.rows, tile.columns,
+                  [&](std::int64_t row) { return marks[row] != 0; });
 }
 
 void finish_stream_copies(const Execution& execution, Range rows, Range columns) {
@@ -119,6 +140,12 @@ void finish_stream_copies(const Execution& execution, Range rows, Range columns)
         count += execution.piece<std::uint32_t>(&ScratchLayout::row_counts, copy)[row];
       }
       return count;
+    });
+    fill_empty_rows(execution, part, columns, [&](std::int64_t row) {
+      std::uint8_t marks = 0;
+      for (int copy = 0; copy < copies; ++copy)
+        marks |= execution.piece<std::uint8_t>(&ScratchLayout::row_marks, copy)[row];
+      return marks != 0;
     });
   }
 }

@@ -113,7 +113,7 @@ Tensor Call::new_output(DType dtype, const Dims& shape, bool zeroed) const {
 Tensor Call::make_output(const std::optional<View>& out, DType dtype, const Dims& shape,
                          AxisRange rows) {
   if (!out) check_shape(op_, "the result", dtype, shape);
-  problem.out_is_fresh = !out && !context_.shapes_only;
+  problem.out_is_fresh = !out && !context_.shapes_only && !context_.workspace;
   problem.out_is_zeroed =
       problem.out_is_fresh && problem.start == Start::kZero &&
       problem.device.type == DeviceType::kCpu &&

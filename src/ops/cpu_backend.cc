@@ -4,6 +4,7 @@
 
 #include "core/float_mode.h"
 #include "cpu/execution.h"
+#include "cpu/grouping.h"
 #include "cpu/memory.h"
 #include "cpu/sample.h"
 #include "ops/backend.h"
@@ -23,7 +24,7 @@ Machine machine_of(const Context& context) {
 /// The lowest bad position. One worker looks for it, so it is the same at any thread count.
 BadIndex find_bad_index(const Problem& problem) {
   for (const IndexArray* array : {&problem.sources, &problem.targets}) {
-    for (std::int64_t entry = 0; array->present && entry < problem.entries; ++entry) {
+    for (std::int64_t entry = 0; array->may_fail() && entry < problem.entries; ++entry) {
       const std::byte* coordinate = array->base + array->entries.offset(entry);
       for (int axis = 0; axis < array->depth; ++axis, coordinate += array->coordinate_stride) {
         if (array->position(array->coordinate_at(coordinate), axis) != kNoRow) continue;
@@ -36,42 +37,72 @@ BadIndex find_bad_index(const Problem& problem) {
   throw ValueError("the indices changed while a call was reading them");
 }
 
+bool fits_workspace(const plan::Schedule& schedule, const Context& context) {
+  return !context.workspace ||
+         std::cmp_less_equal(schedule.scratch.bytes, context.workspace->size());
+}
+
 /// Runs a schedule or, for explain(), finds out whether it would run.
 cpu::Outcome attempt(const Problem& problem, const plan::Schedule& schedule,
                      const plan::IndexStats& stats, const cpu::Kernels& kernels,
-                     const Context& context) {
+                     const Context& context, const Machine* machine) {
   if (context.plan) *context.plan = plan::to_plan(problem, schedule, stats);
   if (context.plan_only) {
     const plan::Schedule check = plan::only_the_check(problem, schedule);
     const cpu::Scratch scratch(check.scratch.bytes, {});
     return cpu::check_indices({problem, check, stats, kernels, context, scratch.data()});
   }
+  if (!fits_workspace(schedule, context)) refuse_workspace(schedule.scratch.bytes, context);
   const cpu::Scratch scratch(schedule.scratch.bytes, context);
-  return cpu::execute({problem, schedule, stats, kernels, context, scratch.data()});
+  return cpu::execute({problem, schedule, stats, kernels, context, scratch.data(), machine});
+}
+
+void plan_workspace(const Problem& problem, const Context& context) {
+  if (context.plan == nullptr) return;
+  const Machine machine = machine_of(context);
+  plan::IndexStats known;
+  cpu::consult_groups(problem, known);
+  const plan::IndexStats stats = plan::cautious_stats(problem, known);
+  const plan::Request request = {problem, machine, stats};
+  *context.plan = plan::to_plan(
+      problem, plan::choose_schedule(request, context.rules, context.strategy), stats);
+  context.plan->scratch_bytes = plan::workspace_bytes(request, context.rules, context.strategy);
 }
 
 class CpuBackend final : public Backend {
  public:
   std::optional<BadIndex> run(const Problem& problem, const Context& context) override {
     const DefaultFloatMode float_mode;
+    if (context.shapes_only) {
+      plan_workspace(problem, context);
+      return std::nullopt;
+    }
     const cpu::Kernels& kernels = cpu::kernels_for(context.isa);
     plan::IndexStats stats;
     stats.out_is_zeroed = problem.out_is_zeroed;
     if (context.strategy == Strategy::kAuto && context.rules == Rules::kMeasured &&
         plan::suits_direct_call(problem)) {
       const cpu::Outcome outcome =
-          attempt(problem, plan::direct_schedule(problem), stats, kernels, context);
+          attempt(problem, plan::direct_schedule(problem), stats, kernels, context, nullptr);
       if (outcome == cpu::Outcome::kDone) return std::nullopt;
     }
 
     const Machine machine = machine_of(context);
-    if (problem.targets.present) cpu::sample_targets(problem, plan::sample_size(problem), stats);
+    cpu::consult_groups(problem, stats);
+    if (problem.targets.present && problem.family != Family::kDot) {
+      cpu::sample_targets(problem, plan::sample_size(problem), stats);
+    }
 
     std::size_t most_scratch = 0;  // A plan that a wrong guess ended has held its scratch too.
     while (true) {
-      const plan::Schedule schedule =
+      plan::Schedule schedule =
           plan::choose_schedule({problem, machine, stats}, context.rules, context.strategy);
-      const cpu::Outcome outcome = attempt(problem, schedule, stats, kernels, context);
+      if (!fits_workspace(schedule, context)) {
+        stats = plan::cautious_stats(problem, stats);
+        schedule =
+            plan::choose_schedule({problem, machine, stats}, context.rules, context.strategy);
+      }
+      const cpu::Outcome outcome = attempt(problem, schedule, stats, kernels, context, &machine);
       if (context.plan) {
         most_scratch = std::max(most_scratch, context.plan->scratch_bytes);
         context.plan->scratch_bytes = most_scratch;
@@ -81,9 +112,29 @@ class CpuBackend final : public Backend {
       if (outcome == cpu::Outcome::kLongRow) {
         stats.has_long_row = true;
       } else {
-        stats.sorted = stats.out_is_zeroed = false;
+        stats.sorted = stats.grouped = stats.out_is_zeroed = false;
       }
     }
+  }
+
+  std::variant<std::shared_ptr<const Grouping>, BadIndex> group(const Problem& problem,
+                                                                bool compact,
+                                                                const Context& context) override {
+    const Machine machine = machine_of(context);
+    plan::IndexStats stats;
+    cpu::sample_targets(problem, 0, stats);
+    const plan::Schedule schedule = plan::grouping_schedule({problem, machine, stats});
+    const cpu::Scratch scratch(schedule.scratch.bytes, context);
+    auto grouping = cpu::group_targets(
+        {problem, schedule, stats, cpu::kernels_for(context.isa), context, scratch.data()},
+        compact);
+    if (grouping == nullptr) return find_bad_index(problem);
+    return grouping;
+  }
+
+  void transfer(void* to, const void* from, std::size_t bytes, Device /*device*/,
+                const Context& /*context*/) override {
+    std::memcpy(to, from, bytes);
   }
 
   std::int64_t largest_index(const IndexArray& indices, std::int64_t count, Device /*device*/,

@@ -1,5 +1,6 @@
 // From a strategy and a grid to all that its executor needs to know.
 
+#include "core/rules.h"
 #include "plan/cost.h"
 #include "plan/planner.h"
 #include "plan/scratch.h"
@@ -20,12 +21,17 @@ bool tables_have_dense_rows(const Problem& problem) {
 
 RunGuard run_guard(const Request& request) {
   const Problem& problem = request.problem;
-  if (!problem.fold.folds_in_runs() || problem.entries <= kRunLength) return RunGuard::kNone;
+  if (!problem.fold.folds_in_runs() || problem.longest_row() <= kRunLength) return RunGuard::kNone;
   // Counters are the cheaper while they fit a near cache, and the proof needs few duplicates.
   const bool counters_are_cheap =
       problem.rows <= 4 * problem.entries &&
       (problem.rows <= request.machine.l2_bytes / 2 || problem.rows <= problem.entries / 4);
   return counters_are_cheap || request.stats.has_long_row ? RunGuard::kCounters : RunGuard::kProof;
+}
+
+/// Whether a row that no entry meets gets another value than it started from.
+bool fills_empty_rows(const Problem& problem) {
+  return problem.start == Start::kIdentity && problem.fill != identity_pattern(problem.fold);
 }
 
 bool can_stream(const Request& request) {
@@ -34,7 +40,10 @@ bool can_stream(const Request& request) {
       needs_wide_ids(problem) || !problem.out.is_linear() || !problem.source.is_linear()) {
     return false;
   }
-  if (!out_holds_partials(problem) || problem.divisor != Divisor::kNone) {
+  if (problem.softmax != Softmax::kNone) return false;
+  if (problem.finds_positions) return !problem.sources.present && problem.positions.is_linear();
+  if (!out_holds_partials(problem) || problem.divisor != Divisor::kNone ||
+      fills_empty_rows(problem)) {
     return tables_have_dense_rows(problem) && table_is_small(problem);
   }
   return table_is_small(problem) || run_guard(request) != RunGuard::kCounters;
@@ -83,7 +92,9 @@ bool stream_packs_source(const Problem& problem, const Schedule& schedule) {
 
 bool shadow_is_wanted(const Request& request, const Schedule& schedule, bool must_check) {
   const Problem& problem = request.problem;
-  const bool saves_check = must_check && schedule.run_guard != RunGuard::kProof;
+  if (problem.finds_positions) return false;
+  const bool saves_check =
+      must_check && schedule.run_guard != RunGuard::kProof && !schedule.owns_tables;
   const bool has_reason =
       saves_check || schedule.tiles() > 1 || !problem.out.has_dense_rows(problem.out_item_bytes());
   if (!has_reason || !table_is_small(problem)) return false;
@@ -104,10 +115,12 @@ void arrange_stream(const Request& request, Schedule& schedule) {
   const auto& [problem, machine, stats] = request;
   const bool starts = needs_start(problem, stats);
   schedule.run_guard = run_guard(request);
-  schedule.packs_source = stream_packs_source(problem, schedule);
+  schedule.packs_source = !problem.finds_positions && stream_packs_source(problem, schedule);
+  schedule.marks_rows = !problem.finds_positions && fills_empty_rows(problem);
   // Every tile meets all of a single block before it writes.
-  const bool must_check = !problem.out_is_fresh && problem.bounds() != Bounds::kDrop &&
-                          (starts || problem.entries > kBlock || schedule.has_copies());
+  const bool must_check =
+      !problem.out_is_fresh && problem.may_fail() &&
+      (starts || problem.entries > kBlock || schedule.has_copies() || schedule.owns_tables);
   schedule.shadows =
       !out_holds_partials(problem) || shadow_is_wanted(request, schedule, must_check);
   const bool has_dense_table =
@@ -115,17 +128,21 @@ void arrange_stream(const Request& request, Schedule& schedule) {
   schedule.packs_source &= has_dense_table;
   schedule.peels_hot_row = stats.hot_share >= kTuning.least_peeled_share && has_dense_table &&
                            problem.fold.reduction != Reduction::kUpdate &&
+                           !problem.finds_positions &&
                            problem.source.has_dense_rows(problem.source_item_bytes());
-  if (schedule.run_guard == RunGuard::kProof || (must_check && !schedule.shadows)) {
+  if (schedule.run_guard == RunGuard::kProof ||
+      (must_check && (!schedule.shadows || schedule.owns_tables))) {
     schedule.check_workers = check_workers(request);
     schedule.keeps_rows = !schedule.has_copies() &&
-                          rows_are_worth_keeping(problem, problem.targets, schedule.tiles());
+                          rows_are_worth_keeping(problem, problem.targets,
+                                                 schedule.owns_tables ? 1 : schedule.tiles());
   }
   if (starts && !schedule.shadows) schedule.start_workers = start_workers(request);
   if (schedule.has_copies()) schedule.merge_workers = merge_workers(request, schedule);
   if (!stats.sorted) {
-    schedule.table_prefetch =
-        stream_prefetch_depth(machine, problem.rows, partial_row_bytes(problem));
+    schedule.table_prefetch = stream_prefetch_depth(
+        machine, problem.rows / problem.entry_shape.tables,
+        partial_row_bytes(problem) + (problem.finds_positions ? 8 * problem.columns : 0));
   }
 }
 
@@ -153,7 +170,7 @@ std::int64_t strip_columns(const Request& request, const Schedule& schedule) {
 
 void arrange_gather(const Request& request, Schedule& schedule) {
   const Problem& problem = request.problem;
-  if (!problem.out_is_fresh && problem.bounds() != Bounds::kDrop &&
+  if (!problem.out_is_fresh && problem.may_fail() &&
       (problem.entries > kBlock || schedule.row_parts > 1)) {
     schedule.check_workers = check_workers(request);
     schedule.keeps_rows = rows_are_worth_keeping(problem, problem.sources, schedule.column_parts);
@@ -185,14 +202,22 @@ void arrange_sort(const Request& request, Schedule& schedule) {
 
 void arrange_segments(const Request& request, Schedule& schedule) {
   const Problem& problem = request.problem;
-  schedule.trusts_order = request.stats.sorted;
-  if (!schedule.trusts_order) {
+  const IndexStats& stats = request.stats;
+  schedule.uses_groups = stats.grouped;
+  schedule.trusts_order = stats.sorted && !stats.grouped;
+  if (stats.grouped) {
+    // The fold does not meet the sources of entries that the Groups dropped.
+    const bool is_unchecked = problem.sources.present && !problem.sources.grouping;
+    if (is_unchecked && (!problem.out_is_fresh || problem.targets.may_drop())) {
+      schedule.check_workers = check_workers(request);
+    }
+  } else if (!stats.sorted) {
     arrange_sort(request, schedule);
   } else if (!problem.out_is_fresh) {
     schedule.check_workers = check_workers(request);
   }
-  if ((problem.sources.present || !schedule.trusts_order) &&
-      problem.fold.reduction != Reduction::kUpdate) {
+  if ((problem.sources.present || !stats.sorted) && problem.fold.reduction != Reduction::kUpdate &&
+      problem.softmax == Softmax::kNone) {
     schedule.strip_columns = strip_columns(request, schedule);
   }
   // Tiles start the empty rows between their segments, unless those are most of the work or are
@@ -200,16 +225,22 @@ void arrange_segments(const Request& request, Schedule& schedule) {
   const bool transposes = problem.start == Start::kData &&
                           layout_of(problem.data, problem.out_item_bytes()) == Layout::kColumnMajor;
   if (needs_start(problem, request.stats) &&
-      (transposes || 2 * touched_rows(request) < static_cast<double>(problem.rows))) {
+      (transposes || problem.softmax == Softmax::kShares ||
+       2 * touched_rows(request) < static_cast<double>(problem.rows))) {
     schedule.start_workers = start_workers(request);
   }
   if (schedule.row_parts > 1 && request.stats.skew > kTuning.most_even_skew) {
     schedule.row_weight = row_weight(request, schedule);
   }
-  if (problem.start != Start::kZero) {
+  if (problem.start == Start::kData || problem.start == Start::kInPlace) {
     schedule.table_prefetch = stream_prefetch_depth(request.machine, problem.rows,
                                                     problem.columns * problem.out_item_bytes());
   }
+}
+
+bool lookahead_pays(const Request& request) {
+  return request.problem.entries > kBlock &&
+         work_bytes(request.problem) > static_cast<double>(request.machine.l3_bytes);
 }
 
 Method method_of(const Request& request, Strategy strategy) {
@@ -236,22 +267,25 @@ Schedule arrange_method(const Request& request, Strategy strategy, Method method
   const std::int64_t divisible = strategy == Strategy::kOwnedRows ? problem.rows : problem.entries;
   schedule.row_parts = static_cast<int>(std::min<std::int64_t>(row_parts, divisible));
   schedule.column_parts = static_cast<int>(std::min<std::int64_t>(column_parts, problem.columns));
+  schedule.owns_tables = schedule.owns_rows() && problem.entry_shape.tables >= schedule.row_parts;
 
   const std::int64_t row_bytes = problem.columns * problem.source_item_bytes();
   const bool reads_sources_in_order =
       !problem.sources.present &&
       (method == Method::kSegments ? request.stats.sorted
                                    : method != Method::kLastWriter && schedule.column_parts == 1 &&
-                                         (!schedule.owns_rows() || row_bytes < kCacheLine));
+                                         (!schedule.picks_entries() || row_bytes < kCacheLine));
   if (!reads_sources_in_order && strategy != Strategy::kFullLoad) {
     schedule.source_prefetch =
         method == Method::kSegments
             ? fold_prefetch_depth(request, schedule)
-            : stream_prefetch_depth(request.machine, problem.source_rows, row_bytes);
+            : stream_prefetch_depth(
+                  request.machine,
+                  problem.source_rows / (problem.sources.present ? problem.entry_shape.tables : 1),
+                  row_bytes);
   }
 
-  schedule.looks_ahead = problem.entries > kBlock &&
-                         work_bytes(problem) > static_cast<double>(request.machine.l3_bytes);
+  schedule.looks_ahead = lookahead_pays(request);
 
   if (method == Method::kStream) {
     arrange_stream(request, schedule);
@@ -301,7 +335,8 @@ bool applies(const Request& request, Strategy strategy) {
     case Strategy::kOwnedRows:
       return can_stream(request);
     case Strategy::kPrivateCopies:
-      return !problem.fold.folds_in_runs() && table_is_small(problem) && can_stream(request);
+      return !problem.fold.folds_in_runs() && !problem.finds_positions && table_is_small(problem) &&
+             can_stream(request);
     default:
       return false;
   }
@@ -313,6 +348,34 @@ Schedule arrange(const Request& request, Strategy strategy, int row_parts, int c
   if (strategy == Strategy::kSplitByColumn && !is_within_limit(request, schedule)) {
     schedule = arrange_method(request, strategy, Method::kSegments, row_parts, column_parts);
   }
+  return schedule;
+}
+
+Schedule dot_schedule(const Request& request, Strategy forced) {
+  const auto& [problem, machine, stats] = request;
+  Schedule schedule = {.strategy = Strategy::kGrid,
+                       .rule = "each worker multiplies the rows of its own entries",
+                       .method = Method::kDot};
+  const int workers =
+      forced == Strategy::kGrid ? machine.cores : best_workers(dot_cost(request), machine.cores);
+  schedule.row_parts = static_cast<int>(std::min<std::int64_t>(workers, problem.entries));
+  if (!problem.out_is_fresh && problem.may_fail() &&
+      (problem.entries > kBlock || schedule.row_parts > 1)) {
+    schedule.check_workers = check_workers(request);
+  }
+  const std::int64_t row_bytes =
+      std::max<std::int64_t>(problem.columns * problem.source_item_bytes(), 1);
+  schedule.source_prefetch = stream_prefetch_depth(machine, problem.source_rows, 2 * row_bytes);
+  schedule.table_prefetch = stream_prefetch_depth(machine, problem.rows, 2 * row_bytes);
+  schedule.looks_ahead = lookahead_pays(request);
+  lay_out_scratch(problem, schedule);
+  return schedule;
+}
+
+Schedule grouping_schedule(const Request& request) {
+  Schedule schedule = {.method = Method::kSegments, .row_parts = request.machine.cores};
+  arrange_sort(request, schedule);
+  lay_out_scratch(request.problem, schedule);
   return schedule;
 }
 
@@ -330,7 +393,8 @@ Tile tile_of(const Problem& problem, const Schedule& schedule, const IndexStats&
 
   // Where they can, column parts meet between cache lines.
   const std::int64_t line = kCacheLine / problem.out_item_bytes();
-  const std::int64_t unit = problem.columns >= line * schedule.column_parts ? line : 1;
+  std::int64_t unit = problem.columns >= line * schedule.column_parts ? line : 1;
+  if (schedule.method == Method::kBatches) unit = problem.columns / problem.batches;
   const Range units =
       share(ceil_div(problem.columns, unit), schedule.column_parts, index % schedule.column_parts);
   tile.columns = {units.begin * unit, std::min(units.end * unit, problem.columns)};
@@ -339,6 +403,11 @@ Tile tile_of(const Problem& problem, const Schedule& schedule, const IndexStats&
   const int part = index / schedule.column_parts;
   if (!schedule.owns_rows()) {
     tile.entries = share(problem.entries, parts, part);
+  } else if (schedule.owns_tables) {
+    const std::int64_t tables = problem.entry_shape.tables;
+    const auto [first, end] = share(tables, parts, part);
+    tile.entries = {problem.entries / tables * first, problem.entries / tables * end};
+    tile.rows = {problem.rows / tables * first, problem.rows / tables * end};
   } else if (stats.samples < 2 * parts || stats.is_uniform) {
     tile.rows = share(problem.rows, parts, part);
   } else {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "plan/batches.h"
 #include "plan/memory_cost.h"
 #include "plan/pages.h"
 #include "plan/scratch.h"
@@ -33,7 +34,7 @@ class TileCosts {
         out_layout_(layout_of(problem_.out, problem_.out_item_bytes())) {}
 
   double stream() const {
-    const bool owns = schedule_.owns_rows();
+    const bool owns = schedule_.picks_entries();
     const double scanned = owns ? entries_ : entries_ / parts_;
     double scan = schedule_.keeps_rows ? kT.shared_kept_row + sweep_cost(machine_, 4, 4 * entries_)
                                        : resolve_cost(request_);
@@ -79,6 +80,8 @@ class TileCosts {
     if (problem_.fold.reduction == Reduction::kUpdate && is_dense) cost = copy_entry();
     if (schedule_.run_guard == RunGuard::kCounters) cost += kT.run_counter;
     if (problem_.divisor != Divisor::kNone) cost += kT.row_counter;
+    if (schedule_.marks_rows) cost += kT.row_mark;
+    if (problem_.finds_positions) cost = kT.apply_entry + columns_ * kT.apply_winner;
 
     const double hot = stats_.hot_share - peeled_share();
     const double chained = stats_.sorted ? 1 - touched_ / entries_ : std::max(hot, 1 / touched_);
@@ -87,9 +90,11 @@ class TileCosts {
                                                      : kT.chained_row + rest * kT.chained_rest));
     }
 
-    const double owners = schedule_.owns_rows() ? parts_ : 1;
-    const RowAccess table(machine_, table_layout, rows_ / owners, columns_,
-                          real(problem_.partial_item_bytes()));
+    const double owners = schedule_.picks_entries() ? parts_ : 1;
+    // Stacked tables are met one after another.
+    const RowAccess table(machine_, table_layout,
+                          rows_ / owners / real(problem_.entry_shape.tables), columns_,
+                          real(problem_.partial_item_bytes() + (problem_.finds_positions ? 8 : 0)));
     const double misses = stats_.sorted ? touched_ / entries_
                                         : (1 - std::max(stats_.skew - peeled_share(), 0.0)) *
                                               (owners > 1 ? crowding() * owners : 1);
@@ -123,7 +128,7 @@ class TileCosts {
   };
 
   SegmentCosts segment_costs() const {
-    const bool sorts = schedule_.sort_workers > 0;
+    const bool sorts = !stats_.sorted;
     const bool copies = problem_.fold.reduction == Reduction::kUpdate;
     const bool in_order = !problem_.sources.present && !sorts && !copies;
     double per_entry = (copies ? copy_entry() : fold_entry()) + cut_row() + source_row(in_order);
@@ -141,7 +146,15 @@ class TileCosts {
       per_segment +=
           kT.fold_segment + kT.mispredicted_segment * varied + vectors_ * kT.segment_vector;
     }
-    const double listing = kT.segment_entry + (sorts ? 0 : resolve_cost(request_));
+    if (problem_.finds_positions) {
+      per_segment +=
+          RowAccess(machine_, layout_of(problem_.positions, 8), rows_, columns_, 8).whole() / rows_;
+    }
+    double listing =
+        schedule_.uses_groups ? 0 : kT.segment_entry + (sorts ? 0 : resolve_cost(request_));
+    if (problem_.sources.present && sorts && (schedule_.uses_groups || needs_positions(problem_))) {
+      listing += kT.looked_up_source + line_cost(machine_, kT.random_line, 8 * entries_);
+    }
     return copies ? SegmentCosts{listing, per_segment + per_entry}
                   : SegmentCosts{listing + per_entry, per_segment};
   }
@@ -162,7 +175,7 @@ class TileCosts {
     const auto [per_entry, per_segment] = segment_costs();
     // A cut moves back to the start of its row or run.
     const double longest_segment = std::max(entries_ / touched_, stats_.hot_share * entries_);
-    const double piece = real(piece_length(problem_.fold));
+    const double piece = real(piece_length(problem_));
     const double unit = std::min(piece, longest_segment);
     const double share = parts_ == 1 ? 1 : std::min(1.0, 1 / parts_ + unit / entries_ / 2);
     double total = kT.segments_setup + (entries_ * per_entry + row_work(per_segment)) * share +
@@ -217,6 +230,10 @@ class TileCosts {
   }
 
   double fold_entry() const {
+    if (problem_.softmax != Softmax::kNone) {
+      return kT.softmax_entry + partial_bytes_ / machine_.vector_bytes * kT.softmax_vector;
+    }
+    if (problem_.finds_positions) return kT.fold_entry + vectors_ * kT.fold_winner;
     const bool is_weighted = problem_.fold.reduction == Reduction::kWeightedAdd;
     return kT.fold_entry + vectors_ * kT.fold_vector + (is_weighted ? kT.weight : 0);
   }
@@ -245,7 +262,7 @@ class TileCosts {
 
   double stream_source() const {
     const RowAccess rows = source(source_layout_);
-    const bool is_listed = problem_.sources.present || schedule_.owns_rows();
+    const bool is_listed = problem_.sources.present || schedule_.picks_entries();
     double packing = schedule_.packs_source ? rows.packing(!is_listed) : 0;
     if (source_layout_ == Layout::kColumnMajor && partial_bytes_ > kWideRowBytes)
       packing *= 1 + kT.short_transposed;
@@ -319,11 +336,26 @@ double estimate(const Request& request, const Schedule& schedule) {
       return total + tile.stream();
     case Method::kSegments:
       return total + tile.segments();
+    case Method::kBatches:
+      return total + batched_cost(request, schedule);
     case Method::kLastWriter:
       return total + tile.last_writer();
     default:
       return total + tile.gather();
   }
+}
+
+double dot_cost(const Request& request) {
+  const Problem& problem = request.problem;
+  const double entries = real(problem.entries);
+  const auto reading = [&](const Matrix& matrix, std::int64_t rows) {
+    const RowAccess access(request.machine, layout_of(matrix, problem.source_item_bytes()),
+                           real(rows), real(problem.columns), real(problem.source_item_bytes()));
+    return access.at_random(entries) + access.packing(false);
+  };
+  return entries *
+         (resolve_cost(request) + real(problem.heads) * kT.dot_head +
+          reading(problem.source, problem.source_rows) + reading(problem.data, problem.rows));
 }
 
 bool shadow_pays(const Request& request, const Schedule& schedule, bool saves_check) {

@@ -8,6 +8,9 @@ namespace strew::plan {
 /// Nanoseconds from the start of a schedule to its end.
 double estimate(const Request& request, const Schedule& schedule);
 
+/// The time of Family::kDot on one worker.
+double dot_cost(const Request& request);
+
 /// A bound on the bytes that a call moves, with a cache line for each entry's overhead.
 inline double work_bytes(const Problem& problem) {
   const auto row_bytes = static_cast<double>(problem.columns * problem.partial_item_bytes());

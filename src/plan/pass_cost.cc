@@ -64,10 +64,12 @@ double start_cost(const Request& request) {
   const Problem& problem = request.problem;
   const auto pass_over = [&](const Matrix& matrix) {
     return RowAccess(request.machine, layout_of(matrix, problem.out_item_bytes()),
-                     real(problem.rows), real(problem.columns), real(problem.out_item_bytes()))
+                     real(out_rows(problem)), real(problem.columns), real(problem.out_item_bytes()))
         .whole();
   };
-  return pass_over(problem.out) + (problem.start == Start::kData ? pass_over(problem.data) : 0);
+  const double outputs = problem.finds_positions ? 1 + 8 / real(problem.out_item_bytes()) : 1;
+  return outputs * pass_over(problem.out) +
+         (problem.start == Start::kData ? pass_over(problem.data) : 0);
 }
 
 double start_pass_cost(const Request& request, int workers) {
@@ -91,7 +93,7 @@ double sort_cost(const Request& request, int workers, int passes, int digit_bits
 
 double paging_cost(const Request& request, const Schedule& schedule) {
   const Problem& problem = request.problem;
-  const double bytes = real(problem.rows * problem.columns * problem.out_item_bytes());
+  const double bytes = real(out_rows(problem) * problem.columns * problem.out_item_bytes());
   if (!problem.out_is_fresh || bytes < (problem.out_is_zeroed ? kFreshPagesBytes : kMostKeptBytes))
     return 0;
   // Column parts that meet in a page wait for each other.
@@ -119,7 +121,8 @@ int check_workers(const Request& request) {
 
 int start_workers(const Request& request) {
   const Problem& problem = request.problem;
-  if (problem.rows * problem.columns * problem.out_item_bytes() <= request.machine.l1_bytes / 2)
+  if (out_rows(problem) * problem.columns * problem.out_item_bytes() <=
+      request.machine.l1_bytes / 2)
     return 1;
   const int workers = best_workers(start_cost(request), request.machine.cores);
   return workers > 1 && start_pass_cost(request, workers) < start_cost(request) ? workers : 1;

@@ -2,6 +2,7 @@
 
 #include "plan/planner.h"
 
+#include "plan/batches.h"
 #include "plan/cost.h"
 #include "plan/scratch.h"
 #include "plan/tuning.h"
@@ -32,6 +33,9 @@ Strategy row_strategy(const Problem& problem) {
 }
 
 Schedule on_workers(const Request& request, Strategy strategy, int workers) {
+  if (strategy == Strategy::kSplitByColumn && request.problem.batches >= std::max(workers, 2)) {
+    return batched_schedule(request, workers);
+  }
   return strategy == Strategy::kSplitByColumn ? arrange(request, strategy, 1, workers)
                                               : arrange(request, strategy, workers, 1);
 }
@@ -42,13 +46,17 @@ const char* merit(const Schedule& schedule) {
       return "least estimated time: each tile copies its own part of the output";
     case Method::kLastWriter:
       return "least estimated time: many updates are overwritten, so only the last are copied";
+    case Method::kBatches:
+      return "least estimated time: each batch is folded by itself, with its rows in place";
     case Method::kSegments:
+      if (schedule.uses_groups) return "least estimated time: the Groups have sorted the entries";
       return schedule.sort_workers > 0
                  ? "least estimated time: after a sort, each output row is written once"
                  : "least estimated time: the rows come in order, so each is written once";
     default:
       if (schedule.has_copies())
         return "least estimated time: the table is small, and order cannot matter";
+      if (schedule.owns_tables) return "least estimated time: each worker has tables of its own";
       if (schedule.owns_rows())
         return "least estimated time: scanning the indices costs less than a sort";
       return schedule.tiles() > 1 ? "least estimated time: rows are wide enough to share"
@@ -65,7 +73,8 @@ bool columns_divide(const Problem& problem, int workers) {
 
 /// On many cores, a scan of all indices by every worker would hold them all for little gain.
 bool mostly_rescans(const Request& request, const Schedule& schedule, double time) {
-  const bool rescans = schedule.tiles() > 1 && (schedule.owns_rows() || schedule.row_parts == 1);
+  const bool rescans = schedule.tiles() > 1 && schedule.method != Method::kBatches &&
+                       (schedule.picks_entries() || schedule.row_parts == 1);
   return rescans && request.machine.cores >= kTuning.many_cores &&
          static_cast<double>(request.problem.entries) * resolve_cost(request) >
              kTuning.most_rescan_share * time;
@@ -91,7 +100,8 @@ Schedule cheapest_schedule(const Request& request) {
   for (int workers = 1;; workers = std::min(4 * workers, request.machine.cores)) {
     consider(on_workers(request, by_rows, workers));
     if (columns_divide(problem, workers))
-      consider(on_workers(request, Strategy::kSplitByColumn, workers));
+      consider(arrange(request, Strategy::kSplitByColumn, 1, workers));
+    if (problem.batches >= std::max(workers, 2)) consider(batched_schedule(request, workers));
     if (can_copy && (workers > 1 || problem.fold.reduction == Reduction::kUpdate)) {
       consider(on_workers(request, Strategy::kPrivateCopies, workers));
     }
@@ -111,6 +121,9 @@ bool small_call_streams(const Request& request) {
   const Problem& problem = request.problem;
   // A stream reads a row before it writes it, which maps a zeroed page twice.
   if (problem.family == Family::kGather || problem.out_is_zeroed) return false;
+  if (request.stats.grouped ||
+      (problem.finds_positions && problem.columns > kTuning.least_packed_columns))
+    return false;
   const bool divides = problem.divisor != Divisor::kNone;
   const bool passes_over_table = !out_holds_partials(problem) || divides;
   if (request.stats.sorted) {
@@ -135,10 +148,10 @@ Schedule empty_schedule(const Request& request) {
   Schedule schedule;
   schedule.strategy = row_strategy(problem);
   schedule.rule = "nothing to fold";
-  if (problem.entries > 0 && problem.bounds() != Bounds::kDrop) {
+  if (problem.entries > 0 && problem.may_fail()) {
     schedule.check_workers = check_workers(request);
   }
-  if (problem.rows > 0 && problem.columns > 0 && needs_start(problem, request.stats)) {
+  if (out_rows(problem) > 0 && problem.columns > 0 && needs_start(problem, request.stats)) {
     schedule.start_workers = start_workers(request);
   }
   return schedule;
@@ -148,7 +161,8 @@ Schedule empty_schedule(const Request& request) {
 
 bool suits_direct_call(const Problem& problem) {
   if (problem.entries > kMostDirectEntries || problem.entries == 0 || problem.columns == 0 ||
-      problem.bounds() == Bounds::kDrop || !is_small(problem) || needs_wide_ids(problem) ||
+      problem.may_drop() || problem.family == Family::kDot || problem.finds_positions ||
+      problem.start == Start::kIdentity || !is_small(problem) || needs_wide_ids(problem) ||
       !problem.source.has_dense_rows(problem.source_item_bytes()) ||
       !problem.out.has_dense_rows(problem.out_item_bytes())) {
     return false;
@@ -176,6 +190,9 @@ const Schedule& direct_schedule(const Problem& problem) {
 
 Schedule choose_schedule(const Request& request, Rules rules, Strategy forced) {
   const Problem& problem = request.problem;
+  if (problem.family == Family::kDot && problem.entries > 0 && problem.heads > 0) {
+    return dot_schedule(request, forced);
+  }
   if (problem.entries == 0 || problem.rows == 0 || problem.columns == 0)
     return empty_schedule(request);
   if (forced != Strategy::kAuto && applies(request, forced)) {
@@ -185,6 +202,33 @@ Schedule choose_schedule(const Request& request, Rules rules, Strategy forced) {
   }
   if (rules == Rules::kPublished) return published_schedule(request);
   return is_worth_estimating(problem) ? cheapest_schedule(request) : small_schedule(request);
+}
+
+IndexStats cautious_stats(const Problem& problem, const IndexStats& found) {
+  IndexStats stats;
+  stats.grouped = found.grouped && !problem.sources.may_drop();
+  stats.sorted = stats.grouped && found.sorted;
+  stats.has_long_row = true;
+  return stats;
+}
+
+std::int64_t workspace_bytes(const Request& request, Rules rules, Strategy forced) {
+  Problem problem = request.problem;
+  std::int64_t most = 0;
+  const auto cover = [&](const IndexStats& stats) {
+    most = std::max(
+        most, choose_schedule({problem, request.machine, stats}, rules, forced).scratch.bytes);
+  };
+  while (true) {
+    IndexStats stats = cautious_stats(problem, request.stats);
+    cover(stats);
+    stats.has_long_row = false;
+    cover(stats);
+    stats.sorted = true;
+    cover(stats);
+    if (problem.start != Start::kData) return most;
+    problem.start = Start::kInPlace;
+  }
 }
 
 int sample_size(const Problem& problem) {
@@ -201,6 +245,7 @@ Schedule only_the_check(const Problem& problem, const Schedule& schedule) {
   Schedule check;
   check.check_workers = 1;
   check.trusts_order = schedule.trusts_order;
+  check.uses_groups = schedule.uses_groups;
   if (schedule.run_guard == RunGuard::kProof) check.run_guard = RunGuard::kProof;
   lay_out_scratch(problem, check);
   return check;
@@ -220,6 +265,7 @@ Plan to_plan(const Problem& problem, const Schedule& schedule, const IndexStats&
                .scratch_bytes = static_cast<std::size_t>(schedule.scratch.bytes)};
   for (int index = 0; index < schedule.tiles(); ++index) {
     plan.tiles.push_back(tile_of(problem, schedule, stats, index));
+    if (schedule.owns_tables) plan.tiles.back().rows = {0, problem.rows};
   }
   return plan;
 }

@@ -16,6 +16,15 @@ struct Request {
 
 Schedule choose_schedule(const Request& request, Rules rules, Strategy forced);
 
+/// Statistics that assume nothing of the indices: a schedule made for them runs on any.
+IndexStats cautious_stats(const Problem& problem, const IndexStats& found);
+
+/// Scratch that holds the cautious schedule of a problem, in place or not, and the likely ones.
+std::int64_t workspace_bytes(const Request& request, Rules rules, Strategy forced);
+
+/// Sorts the targets, for Groups.
+Schedule grouping_schedule(const Request& request);
+
 /// Whether a problem is so small and plain that no statistics are needed to plan it.
 bool suits_direct_call(const Problem& problem);
 /// The schedule of such a problem. It takes segment ids to be in order.
@@ -46,5 +55,6 @@ Schedule arrange(const Request& request, Strategy strategy, int row_parts, int c
 int most_column_parts(const Problem& problem, int workers, std::int64_t least_block_bytes);
 
 Schedule published_schedule(const Request& request);
+Schedule dot_schedule(const Request& request, Strategy forced);
 
 }  // namespace strew::plan

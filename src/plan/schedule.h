@@ -28,6 +28,7 @@ struct IndexStats {
   static constexpr int kMostSamples = 256;
 
   bool sorted = false;        ///< Ascending and all in bounds, as far as is known.
+  bool grouped = false;       ///< Groups have sorted them, and no source is known to drop one.
   bool has_long_row = false;  ///< Some row may have more than one run.
   bool out_is_zeroed = false;
   bool is_uniform = false;  ///< Then equal ranges of rows are fairer than the sample's quantiles.
@@ -46,6 +47,8 @@ enum class Method : std::uint8_t {
   kStream,      ///< Applies entries to a table in input order.
   kLastWriter,  ///< Notes the last entry of each row, and copies only that.
   kSegments,    ///< Folds each row's entries together, in registers.
+  kDot,         ///< Multiplies pairs of rows.
+  kBatches,     ///< Runs another schedule on each batch.
 };
 
 /// How a stream keeps the run rule.
@@ -65,18 +68,19 @@ struct Region {
 struct ScratchLayout {
   Region kept_rows;     ///< A 32-bit row per entry.
   Region proof_counts;  ///< Per checking worker.
-  Region tables;        ///< Per private table: partial results, or last writers.
+  Region tables;  ///< Per private table: partial results, last writers, or all that a batch needs.
   Region run_counts;    ///< Per column part.
   Region row_counts;    ///< For divisors; per column part or private table.
+  Region row_marks;     ///< Likewise, a byte for whether a row has any entry.
   Region run_totals;    ///< Per tile.
   Region pairs;         ///< The two buffers of the sort.
   Region digit_counts;  ///< Per sorting worker.
   Region cuts;
   Region long_segments;
-  Region slots;         ///< Partial results of the pieces of long segments.
-  Region weight_slots;  ///< The sums of their weights.
-  Region packs;   ///< Per tile, and two in segments: rows that the kernels cannot reach in place.
-  Region strips;  ///< Per tile.
+  Region slots;       ///< Partial results of the pieces of long segments.
+  Region side_slots;  ///< The sums of their weights, their winners, or a softmax's maxima.
+  Region packs;       ///< One or more per tile: rows that the kernels cannot reach in place.
+  Region strips;      ///< Per tile.
   std::int64_t bytes = 0;
 };
 
@@ -93,7 +97,10 @@ struct Schedule {
   int sort_workers = 0;
   int merge_workers = 0;  ///< They join private copies, and write the output.
 
-  bool trusts_order = false;        ///< The segments are folded as the caller gave them.
+  bool trusts_order = false;  ///< The segments are folded as the caller gave them.
+  bool uses_groups = false;   ///< They are folded in the order of the Groups.
+  bool owns_tables = false;   ///< Owners of rows take whole tables, whose entries are consecutive.
+  bool marks_rows = false;    ///< The stream notes which rows have entries, and fills the rest.
   bool writes_small_pages = false;  ///< Most pages of the zeroed output stay untouched.
   bool looks_ahead = false;         ///< Kernels prefetch the indices of the next block.
   bool keeps_rows = false;          ///< The check leaves its row numbers for the fold.
@@ -107,10 +114,13 @@ struct Schedule {
   int table_prefetch = 0;
   int source_prefetch = 0;
   std::int64_t strip_columns = 0;  ///< If not 0, tiles copy the source into dense strips.
+  std::int64_t batch_scratch = 0;
   ScratchLayout scratch = {};
 
   int tiles() const { return row_parts * column_parts; }
   bool owns_rows() const { return strategy == Strategy::kOwnedRows && row_parts > 1; }
+  /// Each tile reads all indices, and picks out its own entries.
+  bool picks_entries() const { return owns_rows() && !owns_tables; }
   /// Each row part streams into a table of its own.
   bool has_copies() const { return strategy == Strategy::kPrivateCopies && row_parts > 1; }
 };
@@ -153,15 +163,31 @@ inline bool out_holds_partials(const Problem& problem) {
   return problem.fold.partial_dtype() == problem.fold.out_dtype();
 }
 
-/// Whether the output needs more than its contributions written.
-inline bool needs_start(const Problem& problem, const IndexStats& stats) {
-  return problem.start == Start::kData || (problem.start == Start::kZero && !stats.out_is_zeroed);
+inline std::int64_t out_rows(const Problem& problem) {
+  const bool is_per_entry = problem.family == Family::kDot || problem.softmax == Softmax::kShares;
+  return is_per_entry ? problem.entries : problem.rows;
 }
 
-/// A long segment is folded in pieces of this many entries. Sums that widen have no runs to
-/// respect, and take longer pieces so that their partial results stay within the scratch bound.
-inline std::int64_t piece_length(Fold fold) {
-  const bool widens = item_size(fold.out_dtype()) > item_size(fold.dtype);
+/// Whether the outputs need more than their contributions written.
+inline bool needs_start(const Problem& problem, const IndexStats& stats) {
+  if (problem.softmax == Softmax::kShares) return problem.may_drop();
+  if (problem.start == Start::kZero) return !stats.out_is_zeroed;
+  return problem.start != Start::kInPlace || problem.finds_positions;
+}
+
+/// Whether a fold in another order than the input's must know each entry's position. Otherwise its
+/// source row is enough.
+inline bool needs_positions(const Problem& problem) {
+  return !problem.sources.present || problem.finds_positions ||
+         problem.fold.reduction == Reduction::kWeightedAdd;
+}
+
+/// A long segment is folded in pieces of this many entries. Where results are wider than values
+/// and there are no runs to respect, longer pieces keep them within the scratch bound.
+inline std::int64_t piece_length(const Problem& problem) {
+  const Fold fold = problem.fold;
+  const bool widens =
+      item_size(fold.out_dtype()) > item_size(fold.dtype) || problem.finds_positions;
   return widens && !fold.folds_in_runs() ? 4 * kRunLength : kRunLength;
 }
 

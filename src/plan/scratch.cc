@@ -36,6 +36,10 @@ void lay_out_stream(const Problem& problem, const Schedule& schedule, ScratchLay
     reserve(layout, &ScratchLayout::row_counts, tables * schedule.column_parts, 1,
             4 * problem.rows + gaps);
   }
+  if (schedule.marks_rows) {
+    reserve(layout, &ScratchLayout::row_marks, tables * schedule.column_parts, 1,
+            problem.rows + gaps);
+  }
   if (schedule.run_guard == RunGuard::kCounters) {
     reserve(layout, &ScratchLayout::run_counts, schedule.column_parts, 1, problem.rows + gaps);
     const std::int64_t totals = most_run_totals(problem);
@@ -44,6 +48,17 @@ void lay_out_stream(const Problem& problem, const Schedule& schedule, ScratchLay
     reserve(layout, &ScratchLayout::run_totals, schedule.tiles(), 1,
             4 * run_total_slots(totals) + totals * std::int64_t{sizeof(RunTotal)} + values);
   }
+}
+
+void lay_out_packs(const Problem& problem, const Schedule& schedule, ScratchLayout& layout) {
+  if (!needs_packing(problem)) return;
+  const std::int64_t item_bytes = problem.finds_positions ? 8 : problem.partial_item_bytes();
+  const std::int64_t all = times(std::min(problem.entries, kBlock) * item_bytes, problem.columns);
+  const int packs = problem.softmax == Softmax::kNone ? kFoldPacks : kSoftmaxPacks;
+  // Packs a whole number of pages apart would meet in the same sets of the first cache.
+  constexpr std::int64_t kStagger = 5 * kCacheLine;
+  reserve(layout, &ScratchLayout::packs, packs * schedule.tiles(), 1,
+          std::min(all, kTuning.pack_bytes + kStagger));
 }
 
 void lay_out_segments(const Problem& problem, const Schedule& schedule, ScratchLayout& layout) {
@@ -56,7 +71,7 @@ void lay_out_segments(const Problem& problem, const Schedule& schedule, ScratchL
             (1 << schedule.digit_bits) + 1, 8);
   }
   reserve(layout, &ScratchLayout::cuts, 1, schedule.row_parts + 1, sizeof(Cut));
-  const std::int64_t piece = piece_length(problem.fold);
+  const std::int64_t piece = piece_length(problem);
   if (problem.entries > (schedule.row_parts > 1 ? piece : kBlock)) {
     const std::int64_t pieces = problem.entries / piece;
     reserve(layout, &ScratchLayout::long_segments, 1, pieces + schedule.row_parts, 8);
@@ -64,15 +79,16 @@ void lay_out_segments(const Problem& problem, const Schedule& schedule, ScratchL
       reserve(layout, &ScratchLayout::slots, 1, 2 * pieces + 1, partial_row_bytes(problem));
     }
     if (problem.fold.reduction == Reduction::kWeightedAdd) {
-      reserve(layout, &ScratchLayout::weight_slots, 1, 2 * pieces + 1,
+      reserve(layout, &ScratchLayout::side_slots, 1, 2 * pieces + 1,
               weight_slot_bytes(problem, schedule));
+    } else if (problem.finds_positions) {
+      reserve(layout, &ScratchLayout::side_slots, 1, 2 * pieces + 1, 8 * problem.columns);
+    } else if (problem.softmax != Softmax::kNone) {
+      reserve(layout, &ScratchLayout::side_slots, 1, pieces,
+              problem.columns * problem.source_item_bytes());
     }
   }
-  if (needs_packing(problem)) {
-    const std::int64_t all = times(std::min(problem.entries, kBlock), partial_row_bytes(problem));
-    reserve(layout, &ScratchLayout::packs, 2 * schedule.tiles(), 1,
-            std::min(all, kTuning.pack_bytes));
-  }
+  lay_out_packs(problem, schedule, layout);
 }
 
 }  // namespace
@@ -93,9 +109,11 @@ std::int64_t stream_pack_bytes(const Problem& problem, const Schedule& schedule)
 bool needs_packing(const Problem& problem) {
   if (problem.fold.reduction == Reduction::kUpdate) return false;
   const std::int64_t item = problem.out_item_bytes();
-  return needs_wide_ids(problem) || !problem.source.has_dense_rows(problem.source_item_bytes()) ||
-         !problem.out.has_dense_rows(item) ||
-         (problem.start == Start::kData && !problem.data.has_dense_rows(item));
+  const bool reads_data = problem.start == Start::kData || problem.family == Family::kDot;
+  return needs_wide_ids(problem) || problem.softmax != Softmax::kNone ||
+         (problem.finds_positions && !problem.positions.has_dense_rows(8)) ||
+         !problem.source.has_dense_rows(problem.source_item_bytes()) ||
+         !problem.out.has_dense_rows(item) || (reads_data && !problem.data.has_dense_rows(item));
 }
 
 void lay_out_scratch(const Problem& problem, Schedule& schedule) {
@@ -109,6 +127,10 @@ void lay_out_scratch(const Problem& problem, Schedule& schedule) {
     lay_out_stream(problem, schedule, layout);
   } else if (schedule.method == Method::kSegments) {
     lay_out_segments(problem, schedule, layout);
+  } else if (schedule.method == Method::kDot) {
+    lay_out_packs(problem, schedule, layout);
+  } else if (schedule.method == Method::kBatches) {
+    reserve(layout, &ScratchLayout::tables, schedule.column_parts, 1, schedule.batch_scratch);
   } else if (schedule.method == Method::kLastWriter) {
     reserve(layout, &ScratchLayout::tables, schedule.row_parts, problem.rows, 4);
   } else if (schedule.bypasses_caches && widest_tile(problem, schedule) * problem.out_item_bytes() <

@@ -7,6 +7,10 @@
 
 namespace strew::plan {
 
+/// The packs of a tile that folds segments or multiplies rows, and of one in a softmax.
+inline constexpr int kFoldPacks = 3;
+inline constexpr int kSoftmaxPacks = 5;
+
 /// Where a row part of the sorted entries begins.
 struct Cut {
   std::int64_t position;
@@ -54,7 +58,8 @@ inline std::int64_t weight_slot_bytes(const Problem& problem, const Schedule& sc
 
 /// The bits that hold any row number.
 inline int key_bits(const Problem& problem) {
-  return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(problem.rows - 1)));
+  return static_cast<int>(
+      std::bit_width(static_cast<std::uint64_t>(std::max<std::int64_t>(problem.rows - 1, 0))));
 }
 
 /// The columns of the widest tile, which is the first.

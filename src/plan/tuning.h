@@ -44,6 +44,7 @@ struct Tuning {
   int first_samples = 32;
   std::int64_t least_scanned_per_worker = 16 << 10;
   std::int64_t pack_bytes = 256 << 10;
+  std::int64_t softmax_part_bytes = 16 << 10;
   std::int64_t stream_pack_bytes = 32 << 10;
   std::int64_t least_packed_columns = 4;      ///< In a stream.
   std::int64_t most_shadow_bytes = 48 << 20;  ///< More would not be kept for the next call.
@@ -116,6 +117,9 @@ struct Tuning {
   double apply_stepped = 0.13;
   double run_counter = 0.17;
   double row_counter = 1.2;
+  double row_mark = 0.3;
+  double apply_winner = 1.3;  ///< Per element.
+  double batch_setup = 60;
   double divided_row = 4.8;
   double spilled_line = 1;  ///< Not fitted: four trips on a bus of 256 GB/s.
   double merged_line = 1.9;
@@ -133,6 +137,11 @@ struct Tuning {
   double fold_segment = 2.3;
   double segment_vector = 0.62;
   double mispredicted_segment = 1.3;
+  double fold_winner = 0.5;  ///< Per vector.
+  double softmax_entry = 2;
+  double softmax_vector = 4;
+  double looked_up_source = 0.5;
+  double dot_head = 1.5;
 
   // Sorting.
   double sort_entry = 0.75;

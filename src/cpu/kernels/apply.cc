@@ -7,8 +7,6 @@ HWY_BEFORE_NAMESPACE();
 namespace strew::cpu {
 namespace {
 
-/// The hardware's prefetcher takes over within a row that is longer than this.
-constexpr std::int64_t kMostPrefetchedBytes = 1024;
 /// Entries between two steps of the lookahead.
 constexpr std::int64_t kGroup = 32;
 
@@ -172,7 +170,7 @@ ApplyRows Target<kThisIsa>::apply(Fold fold) {
   }
   ApplyRows kernel = nullptr;
   visit_rule<Reduction::kAdd, Reduction::kSub, Reduction::kMul, Reduction::kMax, Reduction::kMin,
-             Reduction::kAddAsInt64, Reduction::kAddAsDouble>(
+             Reduction::kAddAsInt64, Reduction::kAddAsDouble, Reduction::kMulAsInt64>(
       fold, [&]<class Rule>(Rule) { kernel = &apply_rows<Rule>; });
   return kernel;
 }

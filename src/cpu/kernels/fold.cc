@@ -262,8 +262,8 @@ template <>
 FoldRows Target<kThisIsa>::fold(Fold fold) {
   FoldRows kernel = nullptr;
   visit_rule<Reduction::kAdd, Reduction::kSub, Reduction::kMul, Reduction::kMax, Reduction::kMin,
-             Reduction::kWeightedAdd, Reduction::kAddAsInt64, Reduction::kAddAsDouble>(
-      fold, [&]<class Rule>(Rule) { kernel = &fold_rows<Rule>; });
+             Reduction::kWeightedAdd, Reduction::kAddAsInt64, Reduction::kAddAsDouble,
+             Reduction::kMulAsInt64>(fold, [&]<class Rule>(Rule) { kernel = &fold_rows<Rule>; });
   return kernel;
 }
 

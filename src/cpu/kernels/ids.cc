@@ -80,13 +80,12 @@ HWY_INLINE bool resolve_tuples(const IndexArray& indices, const std::byte* HWY_R
 }
 
 template <class Index, int kDepth = 4>
-bool resolve_as(const IndexArray& indices, std::int64_t first, std::int64_t count, Id* rows) {
+bool resolve_as(const IndexArray& indices, const std::byte* tuples, std::int64_t count, Id* rows) {
   if constexpr (kDepth > 1) {
-    if (indices.depth < kDepth) return resolve_as<Index, kDepth - 1>(indices, first, count, rows);
+    if (indices.depth < kDepth) return resolve_as<Index, kDepth - 1>(indices, tuples, count, rows);
   }
   constexpr std::int64_t kItem = sizeof(Index);
   const std::int64_t step = indices.entries.stride();
-  const std::byte* tuples = indices.base + first * step;
   if (step != kDepth * kItem || (kDepth > 1 && indices.coordinate_stride != kItem)) {
     const std::int64_t inner = indices.coordinate_stride;
     return indices.bounds == Bounds::kWrap
@@ -103,14 +102,50 @@ bool resolve_as(const IndexArray& indices, std::int64_t first, std::int64_t coun
              : resolve_tuples<Index, kDepth, false>(indices, tuples, kStep, kItem, count, rows);
 }
 
-bool resolve_in_one_table(const IndexArray& indices, std::int64_t first, std::int64_t count,
-                          Id* rows) {
-  return indices.dtype == DType::kInt64 ? resolve_as<std::int64_t>(indices, first, count, rows)
-                                        : resolve_as<std::int32_t>(indices, first, count, rows);
+/// The row-major numbers of the coordinates, a stretch of evenly spaced tuples at a time.
+bool resolve_coordinates(const IndexArray& indices, std::int64_t first, std::int64_t count,
+                         Id* rows) {
+  const auto resolve_stretch =
+      indices.dtype == DType::kInt64 ? &resolve_as<std::int64_t> : &resolve_as<std::int32_t>;
+  const Axes& entries = indices.entries;
+  if (entries.is_linear()) {
+    return resolve_stretch(indices, indices.base + first * entries.stride(), count, rows);
+  }
+  const std::int64_t stretch = entries.sizes[entries.rank - 1];
+  bool all_inside = true;
+  for (std::int64_t i = 0, length = stretch - first % stretch; i < count;
+       i += std::exchange(length, stretch)) {
+    all_inside &= resolve_stretch(indices, indices.base + entries.offset(first + i),
+                                  std::min(length, count - i), rows + i);
+  }
+  return all_inside;
+}
+
+/// Counts through the last two axes of the origins, so that few entries need a division.
+void add_origins(const IndexArray& indices, std::int64_t first, std::int64_t count,
+                 Id* HWY_RESTRICT rows) {
+  const Axes& origins = indices.origins;
+  const int last = origins.rank - 1;
+  const std::int64_t stretch = last >= 0 ? origins.sizes[last] : INT64_MAX;
+  const std::int64_t stretches = last >= 1 ? origins.sizes[last - 1] : 1;
+  const auto step = static_cast<Id>(last >= 0 ? origins.strides[last] : 0);
+  const auto stretch_step = static_cast<Id>(last >= 1 ? origins.strides[last - 1] : 0);
+  const auto row_step = static_cast<Id>(indices.row_step);
+  for (std::int64_t i = 0; i < count;) {
+    std::int64_t inner = (first + i) % stretch;
+    auto base = static_cast<Id>(origins.offset(first + i - inner));
+    for (std::int64_t outer = (first + i) / stretch % stretches; outer < stretches && i < count;
+         ++outer, inner = 0, base += stretch_step) {
+      const std::int64_t end = i + std::min(stretch - inner, count - i);
+      for (Id origin = base + static_cast<Id>(inner) * step; i < end; ++i, origin += step) {
+        rows[i] = rows[i] == kDropped<Id> ? kDropped<Id> : origin + rows[i] * row_step;
+      }
+    }
+  }
 }
 
 bool has_fast_form(const IndexArray& indices) {
-  if (!indices.entries.is_linear() || indices.depth < 1 || indices.depth > 4) return false;
+  if (indices.depth < 1 || indices.depth > 4) return false;
   if (indices.dtype != DType::kInt32) return indices.dtype == DType::kInt64;
   std::int64_t all_limits = 0;
   for (int axis = 0; axis < indices.depth; ++axis) all_limits |= indices.limits[axis];
@@ -119,16 +154,8 @@ bool has_fast_form(const IndexArray& indices) {
 
 bool resolve(const IndexArray& indices, std::int64_t first, std::int64_t count, Id* rows) {
   if (!has_fast_form(indices)) return resolve_one_by_one(indices, first, count, rows);
-  const bool all_inside = resolve_in_one_table(indices, first, count, rows);
-  if (indices.entries_per_table != 0) {
-    Id table_rows = 1;
-    for (int axis = 0; axis < indices.depth; ++axis) table_rows *= indices.limits[axis];
-    std::int64_t table = first / indices.entries_per_table;
-    for (std::int64_t i = 0; i < count; ++table) {
-      const std::int64_t end = std::min(count, (table + 1) * indices.entries_per_table - first);
-      for (; i < end; ++i) rows[i] += rows[i] == kDropped<Id> ? 0 : table * table_rows;
-    }
-  }
+  const bool all_inside = resolve_coordinates(indices, first, count, rows);
+  if (indices.has_origins()) add_origins(indices, first, count, rows);
   return all_inside;
 }
 

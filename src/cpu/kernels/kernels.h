@@ -76,6 +76,11 @@ struct FoldJob {
   /// If set, an accumulator per segment. A job that writes partials divides nothing, and leaves the
   /// masses of its weights here. Any other job takes these in place of its own.
   Rows masses = {};
+  /// For WinnerKernels::fold, whose segments are not empty: an int64 row beside each of `out`. A
+  /// listed source row has the position first_position + positions[i].
+  ListedRows winners = {};
+  const std::uint32_t* positions = nullptr;
+  std::int64_t first_position = 0;
   const Lookahead* lookahead = nullptr;
 };
 
@@ -98,8 +103,52 @@ struct ApplyJob {
   const Lookahead* lookahead = nullptr;
 };
 
+/// An ApplyJob for a max or min that notes which entry holds each element.
+struct WinnerJob {
+  std::int64_t entries = 0;
+  std::int64_t columns = 0;
+  ListedRows table = {};
+  Rows winners = {};  ///< int64, with the rows of `table`.
+  ListedRows source = {};
+  std::int64_t table_step = 0;
+  std::int64_t winner_step = 0;
+  std::int64_t source_step = 0;
+  std::int64_t first_position = 0;  ///< Of source row 0.
+  Rows source_winners = {};         ///< If set: dense positions, one for each source element.
+  bool first_entry_wins = false;    ///< An element without a winner has no value yet.
+};
+
+/// Per entry, the dot product of each of `heads` stretches of `width` dense columns of two rows.
+struct DotJob {
+  std::int64_t entries = 0;
+  std::int64_t heads = 0;
+  std::int64_t width = 0;
+  ListedRows left = {};
+  ListedRows right = {};
+  ListedRows out = {};
+  /// If set, for one entry and head: the kDotPartials of the columns before, which it adds to.
+  std::byte* partials = nullptr;
+  const Lookahead* lookahead = nullptr;
+};
+
+using DotRows = void (*)(const DotJob&);
 using FoldRows = void (*)(const FoldJob&);
 using ApplyRows = void (*)(const ApplyJob&);
+
+struct WinnerKernels {
+  FoldRows fold;
+  void (*apply)(const WinnerJob&);
+};
+
+/// The steps of core/exponential.h on `count` dense elements. Terms and sums are accumulators, and
+/// the rest has the data's type.
+struct SoftmaxKernels {
+  using Step = void (*)(std::byte* out, const std::byte* first, const std::byte* second,
+                        std::int64_t count);
+  Step terms;     ///< Of values and maxima.
+  Step shares;    ///< Of terms and sums.
+  Step log_sums;  ///< Of maxima and sums.
+};
 
 struct IdKernels {
   /// Writes the rows of `count` entries, kDropped for one that is out of bounds. Returns whether
@@ -137,6 +186,9 @@ struct MoveKernels {
 struct Kernels {
   FoldRows (*fold)(Fold);    ///< For all but kUpdate.
   ApplyRows (*apply)(Fold);  ///< For all but kWeightedAdd.
+  WinnerKernels (*winners)(Fold);
+  const SoftmaxKernels& (*softmax)(DType);
+  DotRows (*dot)(DType);
   const IdKernels* ids;
   const MoveKernels* moves;
 };
@@ -149,6 +201,9 @@ template <Isa kIsa>
 struct Target {
   static FoldRows fold(Fold fold);
   static ApplyRows apply(Fold fold);
+  static WinnerKernels winners(Fold fold);
+  static const SoftmaxKernels& softmax(DType dtype);
+  static DotRows dot(DType dtype);
   static const IdKernels ids;
   static const MoveKernels moves;
 };

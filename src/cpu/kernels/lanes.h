@@ -112,7 +112,7 @@ struct VectorLanes {
       return hn::Max(total, run);
     } else if constexpr (kReduction == Reduction::kMin) {
       return hn::Min(total, run);
-    } else if constexpr (kReduction == Reduction::kMul) {
+    } else if constexpr (kFoldOf<Rule>.multiplies()) {
       return multiply_lanes(total, run);
     } else if constexpr (kReduction == Reduction::kUpdate) {
       return run;

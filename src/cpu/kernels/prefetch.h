@@ -12,6 +12,9 @@ namespace {
 
 using plan::kCacheLine;
 
+/// The hardware's prefetcher takes over within a row that is longer than this.
+constexpr std::int64_t kMostPrefetchedBytes = 1024;
+
 /// Prefetches the lines of `bytes` <= kMostBytes bytes that start anywhere.
 template <int kMostBytes>
 HWY_INLINE void prefetch_span(const std::byte* address, std::int64_t bytes) {
