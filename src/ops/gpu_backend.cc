@@ -6,8 +6,7 @@ namespace {
 /// `meanwhile` queues the work that keeps the device busy while the host learns the answer.
 std::optional<BadIndex> find_bad_index(cuda::Queue& queue, const Problem& problem,
                                        const std::function<void()>& meanwhile) {
-  const bool has_indices = problem.targets.present || problem.sources.present;
-  if (!has_indices || problem.entries == 0 || problem.bounds() == Bounds::kDrop) {
+  if (problem.entries == 0 || !problem.may_fail()) {
     meanwhile();
     return std::nullopt;
   }
@@ -27,7 +26,28 @@ std::optional<BadIndex> find_bad_index(cuda::Queue& queue, const Problem& proble
   }
 }
 
+[[noreturn]] void refuse(const std::string& what) {
+  throw DeviceError("the CUDA back end does not support " + what);
+}
+
+void refuse_unsupported(const Problem& problem, const Context& context) {
+  if (problem.family == Family::kDot) refuse("gather_dot");
+  if (problem.start == Start::kIdentity) refuse("this segment reduction");
+  if (problem.finds_positions) refuse("return_arg");
+  if (context.workspace || context.shapes_only) refuse("a workspace");
+}
+
 }  // namespace
+
+std::variant<std::shared_ptr<const Grouping>, BadIndex> GpuBackend::group(
+    const Problem& /*problem*/, bool /*compact*/, const Context& /*context*/) {
+  refuse("Groups");
+}
+
+void GpuBackend::transfer(void* /*to*/, const void* /*from*/, std::size_t /*bytes*/,
+                          Device /*device*/, const Context& /*context*/) {
+  refuse("Groups");
+}
 
 std::shared_ptr<void> GpuBackend::borrow_scratch(std::size_t bytes, Device device,
                                                  const Context& context) {
@@ -38,6 +58,7 @@ std::shared_ptr<void> GpuBackend::borrow_scratch(std::size_t bytes, Device devic
 
 std::optional<BadIndex> GpuBackend::run_on(cuda::Queue& queue, const Problem& problem,
                                            const Context& context) {
+  refuse_unsupported(problem, context);
   const plan::GpuMachine machine = queue.machine();
   const plan::GpuPlan plan = plan::plan_gpu(problem, machine, tuning, context.strategy);
   cuda::Pipeline pipeline(problem, plan, queue);

@@ -11,6 +11,11 @@ class GpuBackend : public Backend {
   /// Tests lower these numbers, so that a small call takes the paths of a large one.
   plan::GpuTuning tuning;
 
+  std::variant<std::shared_ptr<const Grouping>, BadIndex> group(const Problem& problem,
+                                                                bool compact,
+                                                                const Context& context) final;
+  void transfer(void* to, const void* from, std::size_t bytes, Device device,
+                const Context& context) final;
   std::shared_ptr<void> borrow_scratch(std::size_t bytes, Device device,
                                        const Context& context) final;
 

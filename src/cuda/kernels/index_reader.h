@@ -54,9 +54,6 @@ class IndexReader {
       rows[k] = !entries.has(k) ? kNoRow : array_.present ? 0 : entries[k];
     }
     if (!array_.present) return;
-    if (array_.entries_per_table != 0) {
-      for_each(entries, rows, [&](std::int64_t entry) { return entry / array_.entries_per_table; });
-    }
     STREW_NO_UNROLL
     for (int axis = 0; axis < array_.depth; ++axis) {
       IndexBatch found = {};
@@ -67,6 +64,10 @@ class IndexReader {
         rows[k] = (rows[k] | position) < 0 ? kNoRow : rows[k] * array_.limits[axis] + position;
       }
     }
+    if (!array_.has_origins()) return;
+    for_each(entries, rows, [&](std::int64_t entry, std::int64_t row) {
+      return row == kNoRow ? row : offset_along(&array_.origins, entry) + row * array_.row_step;
+    });
   }
 
   STREW_PORTABLE std::int64_t row(std::int64_t entry) const {
@@ -80,7 +81,7 @@ class IndexReader {
   STREW_PORTABLE void coordinates(const Entries& entries, int axis, IndexBatch& found) const {
     const std::byte* column = array_.base + axis * array_.coordinate_stride;
     if (!regular_) {
-      for_each(entries, found, [&](std::int64_t entry) {
+      for_each(entries, found, [&](std::int64_t entry, std::int64_t /*old*/) {
         return array_.coordinate_at(column + offset_along(&array_.entries, entry));
       });
     } else if (array_.dtype == DType::kInt64) {
@@ -91,14 +92,12 @@ class IndexReader {
   }
 
  private:
-  /// Sets the batch to f(entry), and -1 past the end, with one copy of f's code and no stack.
+  /// Sets each value to f(entry, value), and -1 past the end, with one copy of f's code.
   template <class F>
   STREW_PORTABLE static void for_each(const Entries& entries, IndexBatch& batch, F f) {
     STREW_NO_UNROLL
     for (int k = 0; k < kIndexBatch; ++k) {
-      STREW_UNROLL
-      for (int older = 0; older + 1 < kIndexBatch; ++older) batch[older] = batch[older + 1];
-      batch[kIndexBatch - 1] = entries.has(k) ? f(entries[k]) : -1;
+      shift_in(batch, entries.has(k) ? f(entries[k], batch[0]) : -1);
     }
   }
 

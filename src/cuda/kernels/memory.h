@@ -37,6 +37,14 @@ STREW_PORTABLE T lesser(T a, T b) {
   return b < a ? b : a;
 }
 
+/// Drops the first value, and appends one. So a loop that is not unrolled can go through registers.
+template <class T, int kCount>
+STREW_PORTABLE void shift_in(Several<T, kCount>& values, std::type_identity_t<T> last) {
+  STREW_UNROLL
+  for (int k = 0; k + 1 < kCount; ++k) values[k] = values[k + 1];
+  values[kCount - 1] = last;
+}
+
 /// `address` is aligned for T.
 template <class T>
 STREW_PORTABLE T read(const void* address) {
