@@ -1,7 +1,16 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 include(highway.cmake)
 
-add_library(strew
+if(STREW_FUZZ)
+  # The library's coverage alone guides the fuzzer. Traced comparisons would slow it several times.
+  add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp)
+endif()
+
+add_library(strew STATIC
+  c_api/groups.cc
+  c_api/library.cc
+  c_api/operators.cc
+  c_api/status.cc
   core/scalar.cc
   core/tensor.cc
   cpu/batches.cc
@@ -43,12 +52,11 @@ add_library(strew
   plan/planner.cc
   plan/published.cc
   plan/scratch.cc)
-add_library(strew::strew ALIAS strew)
-target_compile_features(strew PUBLIC cxx_std_20)
 target_include_directories(strew PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" PRIVATE .)
 target_compile_options(strew PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno;-fno-semantic-interposition>")
-target_link_libraries(strew PRIVATE OpenMP::OpenMP_CXX)
+target_link_libraries(strew PRIVATE $<BUILD_INTERFACE:OpenMP::OpenMP_CXX>)
+set_property(SOURCE c_api/library.cc PROPERTY COMPILE_DEFINITIONS STREW_VERSION="${PROJECT_VERSION}")
 
 # The kernels are compiled once per instruction set. Each row: its name, our Isa, Highway's target.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
@@ -93,3 +101,5 @@ if(STREW_CUDA)
 else()
   target_sources(strew PRIVATE ops/no_cuda_backend.cc)
 endif()
+
+include(${PROJECT_SOURCE_DIR}/cmake/libraries.cmake)
