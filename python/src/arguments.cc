@@ -23,7 +23,7 @@ Signature::Signature(const char* function, std::string_view parameters) : functi
       continue;
     }
     const std::string name(parameter.substr(0, parameter.find('=')));
-    names_.at(count_++) = checked(PyUnicode_InternFromString(name.c_str())).release().ptr();
+    names_.at(count_++) = intern(name.c_str());
     if (name == parameter) required_ = count_;
     if (!keyword_only) most_positional_ = count_;
   }
@@ -38,9 +38,9 @@ Arguments Signature::bind(PyObject* const* values, Py_ssize_t positional,
   Arguments arguments;
   for (Py_ssize_t i = 0; i < positional; ++i) arguments[i] = values[i];
 
-  const Py_ssize_t keyword_count = keywords == nullptr ? 0 : PyTuple_GET_SIZE(keywords);
+  const Py_ssize_t keyword_count = keywords == nullptr ? 0 : PyTuple_Size(keywords);
   for (Py_ssize_t i = 0; i < keyword_count; ++i) {
-    PyObject* keyword = PyTuple_GET_ITEM(keywords, i);
+    PyObject* keyword = PyTuple_GetItem(keywords, i);
     nb::handle& slot = arguments[find(keyword)];
     if (slot.is_valid()) refuse("got multiple values for argument " + show(keyword));
     slot = values[positional + i];
@@ -84,6 +84,12 @@ int to_int(nb::handle value, Label label) {
   return static_cast<int>(integer);
 }
 
+int to_axis(nb::handle value, Label label) { return value.is_valid() ? to_int(value, label) : 0; }
+
+std::optional<std::int64_t> to_count(nb::handle value, Label label) {
+  return given(value) ? std::optional(to_integer(value, label)) : std::nullopt;
+}
+
 Dims to_shape(nb::handle value, Label label) {
   const nb::object sizes = nb::steal(PySequence_Tuple(value.ptr()));
   if (!sizes.is_valid()) {
@@ -91,11 +97,11 @@ Dims to_shape(nb::handle value, Label label) {
     PyErr_Clear();
     return {to_integer(value, label)};
   }
-  const Py_ssize_t rank = PyTuple_GET_SIZE(sizes.ptr());
+  const Py_ssize_t rank = PyTuple_Size(sizes.ptr());
   check_rank(rank, label);
   Dims shape;
   for (Py_ssize_t axis = 0; axis < rank; ++axis) {
-    shape.push_back(to_integer(PyTuple_GET_ITEM(sizes.ptr(), axis), {label.op, "a size in shape"}));
+    shape.push_back(to_integer(PyTuple_GetItem(sizes.ptr(), axis), {label.op, "a size in shape"}));
   }
   return shape;
 }
@@ -108,6 +114,18 @@ Bounds to_bounds(nb::handle value, Label label) {
     if (PyUnicode_CompareWithASCIIString(value.ptr(), "wrap") == 0) return Bounds::kWrap;
   }
   throw ValueError(label.text() + " must be 'raise', 'wrap' or 'drop', not " + show(value));
+}
+
+Reduce to_reduce(nb::handle value, Label label) {
+  if (!value.is_valid()) return Reduce::kUpdate;
+  // In the order of Reduce.
+  constexpr std::array kNames = {"update", "add", "sub", "mul", "max", "min"};
+  for (std::size_t i = 0; PyUnicode_Check(value.ptr()) && i < kNames.size(); ++i) {
+    if (PyUnicode_CompareWithASCIIString(value.ptr(), kNames[i]) == 0)
+      return static_cast<Reduce>(i);
+  }
+  throw ValueError(label.text() + " must be 'update', 'add', 'sub', 'mul', 'max' or 'min', not " +
+                   show(value));
 }
 
 bool to_flag(nb::handle value) {

@@ -4,6 +4,7 @@
 #include "common.h"
 
 #include <array>
+#include <optional>
 #include <string_view>
 
 namespace strew::python {
@@ -41,11 +42,20 @@ inline bool given(nb::handle value) { return value.is_valid() && !value.is_none(
 std::int64_t to_integer(nb::handle value, Label label);
 int to_int(nb::handle value, Label label);
 
+/// 0 if absent.
+int to_axis(nb::handle value, Label label);
+
+/// Nothing if absent or None.
+std::optional<std::int64_t> to_count(nb::handle value, Label label);
+
 /// From a sequence of integers, or a single one.
 Dims to_shape(nb::handle value, Label label);
 
 /// Bounds::kRaise if absent.
 Bounds to_bounds(nb::handle value, Label label);
+
+/// Reduce::kUpdate if absent.
+Reduce to_reduce(nb::handle value, Label label);
 
 /// False if absent.
 bool to_flag(nb::handle value);

@@ -2,6 +2,7 @@
 
 #include "arguments.h"
 #include "dlpack.h"
+#include "groups.h"
 #include "literals.h"
 #include "numpy.h"
 #include "planning.h"
@@ -18,7 +19,7 @@ constexpr double kLeastAdoptedBytes = 32 << 20;
 
 nb::handle libraries() {
   static PyObject* module = nullptr;
-  if (module == nullptr) module = nb::module_::import_("strew._libraries").release().ptr();
+  if (module == nullptr) module = keep(nb::module_::import_("strew._libraries"));
   return module;
 }
 
@@ -28,8 +29,15 @@ void* to_pointer(nb::handle address) {
 
 }  // namespace
 
-Call::Call(Label label, nb::handle data)
-    : op_(label.op), data_object_(data), data_(read(data, label, &data_source_)) {}
+Call::Call(Function function, const char* argument, nb::handle data)
+    : function_(function),
+      data_object_(data),
+      data_(read(data, function.label(argument), &data_source_)) {}
+
+Call::Call(Function function, nb::handle library, Device device)
+    : function_(function),
+      library_(nb::borrow(library)),
+      data_(nullptr, DType::kUInt8, {0}, device) {}
 
 nb::handle Call::library() {
   if (!library_.is_valid()) library_ = libraries().attr("library_of")(data_object_);
@@ -43,14 +51,28 @@ ConstView Call::read(nb::handle array, Label label, Source* source) {
   }
   dlpack::Descriptor descriptor;
   // A GPU tensor in a call on another library's stream must first be handed over to that stream.
-  if (torch::describe(array, descriptor) &&
+  if (describe_tensor(array, descriptor) &&
       (descriptor.device.device_type == nb::device::cpu::value || array.is(data_object_) ||
        data_source_ == Source::kTorch)) {
     if (source != nullptr) *source = Source::kTorch;
     return dlpack::view(descriptor, label);
   }
   numpy::refuse_masked(array, label);
+  hand_on_if_followed(array);
   return read_shared(libraries().attr("share")(array, to_str(label.text()), library()), label);
+}
+
+bool Call::describe_tensor(nb::handle array, dlpack::Descriptor& descriptor) {
+  if (!torch::describe(array, descriptor)) return false;
+  if (!function_.hands_on) return true;
+  const bool is_first = !std::exchange(saw_tensor_, true);
+  return !torch::may_carry_gradient(array, descriptor) && !(is_first && torch::is_recording());
+}
+
+void Call::hand_on_if_followed(nb::handle array) const {
+  if (!function_.hands_on) return;
+  nb::object function = libraries().attr("front_end_for")(array, function_.name);
+  if (!function.is_none()) throw HandOn{std::move(function)};
 }
 
 ConstView Call::read_shared(nb::object shared, Label label) {
@@ -68,14 +90,16 @@ ConstView Call::read_literal(nb::object host, DType dtype, Label label) {
 }
 
 ConstView Call::values(nb::handle values, const char* argument, DType dtype) {
-  const Label label{op_, argument};
+  const Label label = function_.label(argument);
   if (numpy::is_plain(values) || !literals::is_literal(values)) return read(values, label);
   return read_literal(literals::to_values(values, dtype, label), dtype, label);
 }
 
-ConstView Call::indices(nb::handle indices, const char* argument, Bounds bounds) {
-  const Label label{op_, argument};
-  if (numpy::is_plain(indices) || !literals::is_literal(indices)) return read(indices, label);
+Indices Call::indices(nb::handle indices, const char* argument, Bounds bounds) {
+  const Label label = function_.label(argument);
+  if (numpy::is_plain(indices)) return numpy::view(indices, label);
+  if (is_groups(indices)) return unwrap_groups(indices, groups_[groups_[0].is_valid() ? 1 : 0]);
+  if (!literals::is_literal(indices)) return read(indices, label);
   return read_literal(literals::to_indices(indices, bounds, label), DType::kInt64, label);
 }
 
@@ -83,7 +107,8 @@ void Call::output(nb::handle out, std::optional<View>& view, bool use_locking) {
   locking_ = use_locking;
   if (!given(out)) return;
   out_ = out;
-  const Label label{op_, "out"};
+  next_allocation_ = 1;
+  const Label label = function_.label("out");
   const auto write_to = [&](const ConstView& target, bool read_only) {
     if (read_only) throw ValueError(label.text() + " is read-only");
     view.emplace(const_cast<void*>(target.data()), target.dtype(), target.shape(), target.strides(),
@@ -97,11 +122,12 @@ void Call::output(nb::handle out, std::optional<View>& view, bool use_locking) {
   } else if (numpy::is_plain(out)) {
     out_source_ = Source::kNumPy;
     write_to(numpy::view(out, label), !numpy::is_writable(out));
-  } else if (data_source_ == Source::kTorch && torch::describe(out, descriptor)) {
+  } else if (data_source_ == Source::kTorch && describe_tensor(out, descriptor)) {
     out_source_ = Source::kTorch;
     write_to(dlpack::view(descriptor, label), false);
   } else {
     numpy::refuse_masked(out, label);
+    hand_on_if_followed(out);
     const nb::object pair =
         libraries().attr("share_out")(out, to_str(label.text()), library(), use_locking);
     const nb::object shared = pair[0];
@@ -111,9 +137,13 @@ void Call::output(nb::handle out, std::optional<View>& view, bool use_locking) {
   }
 }
 
+std::optional<Tensor>* Call::positions(nb::handle return_arg) {
+  return to_flag(return_arg) ? &positions_ : nullptr;
+}
+
 const Context& Call::begin(double elements) {
   settings_ = current_settings();
-  if (settings_.is_valid()) {
+  if (given(settings_)) {
     const auto& settings = nb::cast<const Settings&>(settings_);
     context_.strategy = settings.strategy;
     context_.rules = settings.rules;
@@ -152,16 +182,28 @@ nb::object Call::finish(const Tensor& result) {
   if (out_.is_valid()) {
     if (out_source_ == Source::kTorch) torch::bump_version(out_);
     if (given(commit_)) commit_();
-    return nb::borrow(out_);
   }
-  if (result_.is_valid()) return std::move(result_);
+  nb::object values = out_.is_valid() ? nb::borrow(out_) : to_array(result, allocated_[0]);
+  if (!positions_) return values;
+  return checked(PyTuple_Pack(2, values.ptr(), to_array(*positions_, allocated_[1]).ptr()));
+}
+
+nb::object Call::finish(Groups groups) {
+  gil_.acquire();
+  if (data_source_ == Source::kOther) library().attr("finish")();
+  return nb::cast(std::move(groups));
+}
+
+nb::object Call::to_array(const Tensor& result, nb::object& allocated) {
+  if (allocated.is_valid()) return std::move(allocated);
   if (context_.results == this && !on_gpu()) return numpy::adopt(result);
   if (data_source_ == Source::kTorch) return torch::adopt(result);
   return library().attr("adopt")(dlpack::to_device_array(result));
 }
 
 void* Call::allocate(DType dtype, const Dims& shape, Device /*device*/, bool zeroed) {
-  if (on_gpu()) return allocate_in_library(dtype, shape, zeroed, result_);
+  nb::object& array = allocated_.at(next_allocation_++);
+  if (on_gpu()) return allocate_in_library(dtype, shape, zeroed, array);
   double elements = 1;
   for (const std::int64_t size : shape) elements *= static_cast<double>(size);
   // The largest segment id may have made a call long that looked short.
@@ -169,8 +211,8 @@ void* Call::allocate(DType dtype, const Dims& shape, Device /*device*/, bool zer
   void* memory = nullptr;
   if (elements * item_size(dtype) < kLeastAdoptedBytes) {
     gil_.acquire();
-    result_ = numpy::allocate(dtype, shape, zeroed);
-    memory = numpy::data(result_);
+    array = numpy::allocate(dtype, shape, zeroed);
+    memory = numpy::data(array);
   }
   if (is_long) gil_.release();
   return memory;

@@ -25,9 +25,16 @@ inline nb::object checked(PyObject* result) {
   return nb::steal(result);
 }
 
+/// For an object that is looked up once, and never freed.
+inline PyObject* keep(nb::object object) { return object.release().ptr(); }
+
+inline PyObject* intern(const char* name) {
+  return keep(checked(PyUnicode_InternFromString(name)));
+}
+
 inline std::string show(nb::handle object) { return nb::repr(object).c_str(); }
 
-inline std::string class_name(nb::handle object) { return Py_TYPE(object.ptr())->tp_name; }
+inline std::string class_name(nb::handle object) { return nb::inst_name(object).c_str(); }
 
 inline nb::str to_str(std::string_view text) { return nb::str(text.data(), text.size()); }
 

@@ -49,7 +49,7 @@ std::optional<Scalar> parse(nb::handle object, DType dtype) {
     PyErr_Clear();
     return approximate(object, dtype);
   }
-  if (PyFloat_Check(number)) return PyFloat_AS_DOUBLE(number);
+  if (PyFloat_Check(number)) return PyFloat_AsDouble(number);
   if (PyComplex_Check(number)) {
     return std::complex(PyComplex_RealAsDouble(number), PyComplex_ImagAsDouble(number));
   }

@@ -1,6 +1,7 @@
 // strew._core, the compiled part of the package.
 #include "arguments.h"
 #include "dlpack.h"
+#include "groups.h"
 #include "numpy.h"
 #include "operators.h"
 #include "planning.h"
@@ -20,6 +21,7 @@ NB_MODULE(_core, module) {
   });
   python::numpy::initialize();
   python::bind_operators(module);
+  python::bind_groups(module);
   python::bind_planning(module);
   python::dlpack::bind_device_array(module);
 

@@ -4,7 +4,6 @@
 #include <numpy/arrayobject.h>
 
 #include <array>
-#include <cstring>
 #include <optional>
 
 namespace strew::python::numpy {
@@ -40,7 +39,12 @@ DType dtype_of_array(nb::handle array, Label label) {
   const PyArray_Descr* descr = PyArray_DESCR(as_array(array));
   const auto number = static_cast<std::size_t>(descr->type_num);
   if (number < kDTypes.size() && kDTypes[number]) return *kDTypes[number];
-  if (std::strcmp(descr->typeobj->tp_name, "ml_dtypes.bfloat16") == 0) return DType::kBFloat16;
+  static int bfloat16 = NPY_NOTYPE;
+  if (bfloat16 == NPY_NOTYPE &&
+      nb::type_name(descr->typeobj).equal(nb::str("ml_dtypes.bfloat16"))) {
+    bfloat16 = descr->type_num;
+  }
+  if (descr->type_num == bfloat16) return DType::kBFloat16;
   throw TypeError(label.text() + " has dtype " + nb::str(nb::handle(array.attr("dtype"))).c_str() +
                   ", which is not supported");
 }

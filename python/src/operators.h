@@ -1,4 +1,4 @@
-// The operators, as C functions: a Python frame or an overload search would double a small call.
+// Each operator's way from its Python arguments to the C++ call.
 #pragma once
 
 #include "common.h"

@@ -18,8 +18,8 @@ constexpr std::array kStrategies = {Strategy::kFullLoad,      Strategy::kGrid,
 constexpr std::array kIsas = {Isa::kBaseline, Isa::kAvx2, Isa::kAvx512};
 constexpr std::array kRules = {Rules::kMeasured, Rules::kPublished};
 
-// A ContextVar, so that each thread and each asyncio task has its own value.
-PyObject* settings_variable = nullptr;
+// The `get` of a ContextVar, so that each thread and each asyncio task has its own value.
+PyObject* get_settings = nullptr;
 
 using strew::name;
 std::string_view name(Rules rules) { return rules == Rules::kMeasured ? "measured" : "published"; }
@@ -144,16 +144,15 @@ void bind_settings(nb::module_& module) {
           },
           "cores"_a.none(), "machine"_a.none());
 
-  settings_variable = checked(PyContextVar_New("strew.planning", nullptr)).release().ptr();
-  module.attr("settings") = nb::handle(settings_variable);
+  module.attr("settings") =
+      nb::module_::import_("contextvars").attr("ContextVar")("strew.planning");
+  get_settings = keep(module.attr("settings").attr("get"));
 }
 
 }  // namespace
 
 nb::object current_settings() {
-  PyObject* settings = nullptr;
-  if (PyContextVar_Get(settings_variable, nullptr, &settings) != 0) throw nb::python_error();
-  return nb::steal(settings);
+  return SettingsCount::value == 0 ? nb::object() : nb::handle(get_settings)(nb::none());
 }
 
 void bind_planning(nb::module_& module) {

@@ -1,83 +1,114 @@
 #include "torch.h"
 
 #include <algorithm>
-#include <cstring>
 
 namespace strew::python::torch {
 namespace {
 
 // Looked up once, when the first tensor arrives, and never freed.
 struct Torch {
-  const dlpack::ExchangeApi* api = nullptr;
   PyObject* tensor_type = nullptr;
+  const dlpack::ExchangeApi* api = nullptr;  // Without it, the rest is not looked up.
   PyObject* parameter_type = nullptr;
-  PyObject* requires_grad = nullptr;  // A data descriptor.
+  PyObject* requires_grad = nullptr;  // A data descriptor, and its __get__.
+  descrgetfunc get = nullptr;
   PyObject* is_neg = nullptr;
   PyObject* is_conj = nullptr;
+  PyObject* is_grad_enabled = nullptr;
+  PyObject* is_tracing = nullptr;  // Null in a version without TorchScript's tracer.
+  PyObject* count_dispatch_modes = nullptr;
   PyObject* increment_version = nullptr;
   PyObject* forward_ad_globals = nullptr;
   PyObject* current_level_key = nullptr;
 } torch;
 
-PyObject* keep(nb::object object) { return object.release().ptr(); }
-
 // Never imports PyTorch: a program that has a tensor has done so.
-bool load(PyTypeObject* type) {
-  if (std::strcmp(type->tp_name, "Tensor") != 0) return false;
+void load_if_tensor(nb::handle object) {
   const nb::handle module = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
-  if (!module.is_valid()) return false;
-  const nb::object tensor = module.attr("Tensor");
+  if (!module.is_valid()) return;
+  const nb::object tensor = nb::getattr(module, "Tensor", nb::none());
+  if (!tensor.is_type() || !nb::isinstance(object, tensor)) return;
   const nb::object capsule = nb::getattr(tensor, "__dlpack_c_exchange_api__", nb::none());
-  if (PyCapsule_IsValid(capsule.ptr(), "dlpack_exchange_api") == 0) return false;
   const auto* api = static_cast<const dlpack::ExchangeApi*>(
-      PyCapsule_GetPointer(capsule.ptr(), "dlpack_exchange_api"));
-  if (api->version.major != 1 || api->describe == nullptr) return false;
+      PyCapsule_IsValid(capsule.ptr(), "dlpack_exchange_api") != 0
+          ? PyCapsule_GetPointer(capsule.ptr(), "dlpack_exchange_api")
+          : nullptr);
+  if (api == nullptr || api->version.major != 1 || api->describe == nullptr) {
+    torch.tensor_type = keep(tensor);
+    return;
+  }
 
-  torch = {api,
-           keep(tensor),
-           keep(module.attr("nn").attr("Parameter")),
-           keep(tensor.attr("requires_grad")),
-           keep(tensor.attr("is_neg")),
-           keep(tensor.attr("is_conj")),
-           keep(module.attr("_C").attr("_increment_version")),
-           keep(module.attr("autograd").attr("forward_ad").attr("__dict__")),
-           keep(checked(PyUnicode_InternFromString("_current_level")))};
-  return true;
+  const nb::object native = module.attr("_C");
+  const nb::object requires_grad = tensor.attr("requires_grad");
+  torch = {
+      keep(tensor),
+      api,
+      keep(module.attr("nn").attr("Parameter")),
+      keep(requires_grad),
+      reinterpret_cast<descrgetfunc>(PyType_GetSlot(Py_TYPE(requires_grad.ptr()), Py_tp_descr_get)),
+      keep(tensor.attr("is_neg")),
+      keep(tensor.attr("is_conj")),
+      keep(module.attr("is_grad_enabled")),
+      nb::hasattr(native, "_is_tracing") ? keep(native.attr("_is_tracing")) : nullptr,
+      keep(native.attr("_len_torch_dispatch_stack")),
+      keep(native.attr("_increment_version")),
+      keep(module.attr("autograd").attr("forward_ad").attr("__dict__")),
+      intern("_current_level")};
 }
 
-bool is_true(PyObject* result) { return checked(result).ptr() == Py_True; }
+nb::object call(PyObject* function) { return checked(PyObject_CallNoArgs(function)); }
 
-// Inside a dual level, any tensor may carry a tangent.
-bool in_forward_mode() {
-  PyObject* level = PyDict_GetItem(torch.forward_ad_globals, torch.current_level_key);
-  return level == nullptr || PyLong_AsLong(level) >= 0;
+nb::object call(PyObject* function, PyObject* argument) {
+  return checked(PyObject_Vectorcall(function, &argument, 1, nullptr));
+}
+
+bool is_true(nb::handle result) { return result.ptr() == Py_True; }
+
+using Code = nb::dlpack::dtype_code;
+
+Code code_of(const dlpack::Descriptor& descriptor) {
+  return static_cast<Code>(descriptor.dtype.code);
 }
 
 }  // namespace
 
+// Each question to PyTorch costs 40 to 70 ns, so none is asked of a dtype that rules it out.
 bool describe(nb::handle object, dlpack::Descriptor& descriptor) {
+  if (torch.tensor_type == nullptr) load_if_tensor(object);
   PyObject* tensor = object.ptr();
-  if (torch.api == nullptr && !load(Py_TYPE(tensor))) return false;
   PyObject* type = object.type().ptr();
-  if (type != torch.tensor_type && type != torch.parameter_type) return false;
+  if (torch.api == nullptr || (type != torch.tensor_type && type != torch.parameter_type)) {
+    return false;
+  }
   if (torch.api->describe(tensor, &descriptor) != 0) {
     PyErr_Clear();
     return false;
   }
-  // Each question costs 40 to 70 ns, so none is asked of a dtype that rules it out.
-  using Code = nb::dlpack::dtype_code;
-  const auto code = static_cast<Code>(descriptor.dtype.code);
-  if (code != Code::Int && code != Code::UInt && code != Code::Bool) {
-    const descrgetfunc get = Py_TYPE(torch.requires_grad)->tp_descr_get;
-    if (is_true(get(torch.requires_grad, tensor, type)) || in_forward_mode()) return false;
+  // Either empty, or the wrapper of some transform.
+  if (descriptor.data == nullptr) return false;
+  if (code_of(descriptor) == Code::Complex && is_true(call(torch.is_conj, tensor))) return false;
+  return !is_true(call(torch.is_neg, tensor));
+}
+
+bool may_carry_gradient(nb::handle tensor, const dlpack::Descriptor& descriptor) {
+  const Code code = code_of(descriptor);
+  if (code == Code::Int || code == Code::UInt || code == Code::Bool) return false;
+  if (is_true(checked(torch.get(torch.requires_grad, tensor.ptr(), tensor.type().ptr()))) &&
+      is_true(call(torch.is_grad_enabled))) {
+    return true;
   }
-  if (code == Code::Complex && is_true(PyObject_CallOneArg(torch.is_conj, tensor))) return false;
-  return !is_true(PyObject_CallOneArg(torch.is_neg, tensor));
+  // Inside a dual level, any tensor may carry a tangent.
+  PyObject* level = PyDict_GetItem(torch.forward_ad_globals, torch.current_level_key);
+  return level == nullptr || PyLong_AsLong(level) >= 0;
+}
+
+bool is_recording() {
+  return (torch.is_tracing != nullptr && is_true(call(torch.is_tracing))) ||
+         PyLong_AsLong(call(torch.count_dispatch_modes).ptr()) != 0;
 }
 
 void bump_version(nb::handle tensor) {
-  const nb::object tensors = checked(PyTuple_Pack(1, tensor.ptr()));
-  checked(PyObject_CallOneArg(torch.increment_version, tensors.ptr()));
+  call(torch.increment_version, checked(PyTuple_Pack(1, tensor.ptr())).ptr());
 }
 
 void* current_stream(int gpu) {

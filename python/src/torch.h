@@ -9,8 +9,14 @@
 namespace strew::python::torch {
 
 /// Fills `descriptor` and returns true if the object is a tensor whose memory holds the values
-/// that it shows, and which carries no gradient. The functions below may be called after that.
+/// that it shows. The functions below may be called after that.
 bool describe(nb::handle object, dlpack::Descriptor& descriptor);
+
+/// False if no gradient or tangent would be lost by reading the tensor's memory.
+bool may_carry_gradient(nb::handle tensor, const dlpack::Descriptor& descriptor);
+
+/// Whether a tracer or a dispatch mode needs to see each operator.
+bool is_recording();
 
 /// Tells autograd that the tensor has changed.
 void bump_version(nb::handle tensor);

@@ -4,6 +4,8 @@ The extension reads plain NumPy arrays and PyTorch tensors itself, and comes her
 library is imported before the caller has done so.
 """
 
+import importlib
+import re
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -51,6 +53,21 @@ class Library:
     allocates = True
     #: The cudaStream_t of the call.
     stream = 0
+    #: The device, as the library's own arrays give it.
+    device: Any = "cpu"
+    #: Its number, or None for the CPU.
+    gpu: int | None = None
+
+    def on(self, gpu: int | None) -> "Library | None":
+        """The same library on another device, if it has arrays there."""
+        return None
+
+    def current_gpu(self) -> int:
+        return 0
+
+    def empty(self) -> Any:
+        """An array without elements, which `library_of` maps back to this library and device."""
+        return None
 
     def owns(self, array: object) -> bool:
         """Whether the array is already in step with `stream`."""
@@ -78,41 +95,61 @@ class UnknownGpuLibrary(Library):
     allocates = False
 
     def __init__(self, gpu: int | None) -> None:
-        self._gpu = gpu
+        self.gpu = gpu
+        self.device = f"cuda:{gpu}"
 
     def finish(self) -> None:
-        if self._gpu is not None:
-            _cuda_driver.wait_for_default_stream(self._gpu)
+        if self.gpu is not None:
+            _cuda_driver.wait_for_default_stream(self.gpu)
 
 
 class Jax(UnknownGpuLibrary):
     """JAX keeps its streams to itself, and narrows 64-bit types unless it is told not to."""
 
-    def __init__(self, data: Any) -> None:
+    def __init__(self, device: Any) -> None:
+        super().__init__(device.local_hardware_id if device.platform == "gpu" else None)
         self._jax = sys.modules["jax"]
-        self._device = min(data.devices(), key=lambda device: device.id)
-        super().__init__(self._device.local_hardware_id if self._device.platform == "gpu" else None)
+        self.device = device
+
+    def on(self, gpu: int | None) -> Library:
+        for device in self._jax.local_devices(backend="cpu" if gpu is None else "gpu"):
+            if gpu in (None, device.local_hardware_id):
+                return Jax(device)
+        raise ValueError(f"JAX has no GPU {gpu}")
+
+    def empty(self) -> Any:
+        return self._jax.device_put(np.empty(0, np.int32), self.device)
 
     def upload(self, host: NDArray[Any], dtype: str, label: str) -> Any:
         with self._jax.enable_x64(True):
-            return self._jax.device_put(host.view(self._jax.numpy.dtype(dtype)), self._device)
+            return self._jax.device_put(host.view(self._jax.numpy.dtype(dtype)), self.device)
 
     def adopt(self, result: Any) -> Any:
         with self._jax.enable_x64(True):
-            array = self._jax.dlpack.from_dlpack(result, device=self._device)
+            array = self._jax.dlpack.from_dlpack(result, device=self.device)
             # strew frees GPU memory in the order of its own stream, which JAX's kernels ignore.
-            return array if self._gpu is None else array.copy().block_until_ready()
+            return array if self.gpu is None else array.copy().block_until_ready()
 
 
 class Torch(Library):
-    def __init__(self, data: Any) -> None:
+    def __init__(self, device: Any) -> None:
         self._torch = sys.modules["torch"]
-        self._device = data.device
-        self.allocates = data.is_cuda
+        self.device = device
+        self.allocates = device.type == "cuda"
+        self.gpu = device.index if self.allocates else None
+
+    def on(self, gpu: int | None) -> Library:
+        return Torch(self._torch.device("cpu" if gpu is None else f"cuda:{gpu}"))
+
+    def current_gpu(self) -> int:
+        return int(self._torch.cuda.current_device())
+
+    def empty(self) -> Any:
+        return self._torch.empty(0, device=self.device)
 
     @property
     def stream(self) -> int:  # type: ignore[override]
-        return self._torch.cuda.current_stream(self._device).cuda_stream if self.allocates else 0
+        return self._torch.cuda.current_stream(self.device).cuda_stream if self.allocates else 0
 
     def owns(self, array: object) -> bool:
         return isinstance(array, self._torch.Tensor)
@@ -121,7 +158,7 @@ class Torch(Library):
         torch = self._torch
         try:
             make = torch.zeros if zeroed else torch.empty
-            tensor = make(shape, dtype=getattr(torch, dtype), device=self._device)
+            tensor = make(shape, dtype=getattr(torch, dtype), device=self.device)
         except torch.OutOfMemoryError as error:
             raise MemoryError(str(error)) from error
         return tensor, tensor.data_ptr()
@@ -130,29 +167,42 @@ class Torch(Library):
         tensor = self._torch.from_numpy(host).view(getattr(self._torch, dtype))
         if tensor.ndim == 0:
             # Unlike a copy from the host, a fill can be captured in a CUDA graph.
-            return self._torch.full((), tensor.item(), dtype=tensor.dtype, device=self._device)
-        return tensor.to(self._device)
+            return self._torch.full((), tensor.item(), dtype=tensor.dtype, device=self.device)
+        return tensor.to(self.device)
 
     def adopt(self, result: Any) -> Any:
         return self._torch.from_dlpack(result)
 
 
 class CuPy(Library):
-    def __init__(self, data: Any) -> None:
+    def __init__(self, device: Any) -> None:
         self._cupy = sys.modules["cupy"]
-        self._device = data.device
-        self.stream = self._cupy.cuda.get_current_stream(data.device.id).ptr
+        self.device = device
+        self.gpu = device.id
+
+    @property
+    def stream(self) -> int:  # type: ignore[override]
+        return int(self._cupy.cuda.get_current_stream(self.gpu).ptr)
+
+    def on(self, gpu: int | None) -> Library | None:
+        return None if gpu is None else CuPy(self._cupy.cuda.Device(gpu))
+
+    def current_gpu(self) -> int:
+        return int(self._cupy.cuda.get_device_id())
+
+    def empty(self) -> Any:
+        return self.allocate((0,), "int32", False)[0]
 
     def owns(self, array: object) -> bool:
         return isinstance(array, self._cupy.ndarray)
 
     def allocate(self, shape: tuple[int, ...], dtype: str, zeroed: bool) -> tuple[Any, int]:
-        with self._device:
+        with self.device:
             array = (self._cupy.zeros if zeroed else self._cupy.empty)(shape, dtype)
         return array, array.data.ptr
 
     def upload(self, host: NDArray[Any], dtype: str, label: str) -> Any:
-        with self._device:
+        with self.device:
             # Unlike a copy from the host, a fill can be captured in a CUDA graph.
             array = self._cupy.asarray(host) if host.ndim else self._cupy.full((), host, host.dtype)
         return array.view(dtype)
@@ -160,15 +210,64 @@ class CuPy(Library):
 
 def library_of(data: Any) -> Library:
     if _is_a(data, "torch", "Tensor"):
-        return Torch(data)
+        return Torch(data.device)
     if _is_a(data, "cupy", "ndarray"):
-        return CuPy(data)
+        return CuPy(data.device)
     if _is_a(data, "jax.core", "Tracer"):
         return Library()  # `share` refuses it.
     if _is_a(data, "jax", "Array"):
-        return Jax(data)
+        return Jax(min(data.devices(), key=lambda device: device.id))
     gpu = _gpu_of(data) if _speaks_dlpack(data) else None
     return Library() if gpu is None else UnknownGpuLibrary(gpu)
+
+
+def library_moved(library: Library, device: Any, label: str) -> Library:
+    """`library` on another device. If it has no arrays there, the library that named the device."""
+    if _is_a(device, "jax", "Device"):
+        named: Library = Jax(device)
+    elif _is_a(device, "cupy.cuda", "Device"):
+        named = CuPy(device)
+    elif not (match := re.fullmatch(r"cpu(?::0)?|(cuda)(?::(\d{1,9}))?", str(device))):
+        raise ValueError(f"{label} is {device!r}, which is neither the CPU nor a CUDA GPU")
+    else:
+        gpu = None if not match[1] else int(match[2] or library.current_gpu())
+        named = Library() if gpu is None else UnknownGpuLibrary(gpu)
+        if gpu is not None and _is_a(device, "torch", "device"):
+            named = Torch(device).on(gpu)
+    return library if named.gpu == library.gpu else library.on(named.gpu) or named
+
+
+def _is_wrapper(tensor: Any) -> bool:
+    """Whether a tensor stands for values that are not in memory of its own, as a fake one does."""
+    torch = sys.modules["torch"]
+    return bool(
+        type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
+        or torch._C._functorch.is_functorch_wrapped_tensor(tensor)
+        or torch._is_functional_tensor(tensor)
+    )
+
+
+def _is_followed(tensor: Any) -> bool:
+    """Whether autograd, a transform or a tracer must see the operators that a tensor meets."""
+    torch = sys.modules["torch"]
+    return bool(
+        (tensor.requires_grad and torch.is_grad_enabled())
+        or (hasattr(torch._C, "_is_tracing") and torch._C._is_tracing())
+        or torch._C._len_torch_dispatch_stack()
+        or _is_wrapper(tensor)
+        or torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None
+    )
+
+
+def front_end_for(array: Any, operator: str) -> Any:
+    """The function of strew.torch or strew.jax that must take a call with this array, or None."""
+    if (_is_a(array, "torch", "Tensor") and _is_followed(array)) or _is_a(
+        array, "torch.fx", "Proxy"
+    ):
+        return getattr(importlib.import_module("strew.torch"), operator)
+    if _is_a(array, "jax.core", "Tracer"):
+        return getattr(importlib.import_module("strew.jax"), operator, None)
+    return None
 
 
 def _capsule(array: Any, label: str, library: Library) -> Any:
@@ -187,12 +286,11 @@ def _capsule(array: Any, label: str, library: Library) -> Any:
 
 def _resolve_tensor(tensor: Any, label: str) -> Any:
     """The tensor, or a copy of it if its memory does not hold the values that it shows."""
-    torch = sys.modules["torch"]
-    if tensor.requires_grad or torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None:
-        raise ValueError(f"{label} requires grad, which strew cannot track; pass tensor.detach()")
+    if _is_wrapper(tensor):
+        raise TypeError(f"{label} is a fake or wrapped tensor, whose values cannot be read here")
     if tensor.device.type not in ("cpu", "cuda"):
         raise ValueError(f"{label} is on {tensor.device}, which is neither the CPU nor a CUDA GPU")
-    return tensor.resolve_conj().resolve_neg()
+    return (tensor.detach() if tensor.requires_grad else tensor).resolve_conj().resolve_neg()
 
 
 def _to_numpy(array: Any, label: str) -> NDArray[Any]:
@@ -215,7 +313,7 @@ def share(array: Any, label: str, library: Library) -> Any:
     if _is_a(array, "torch", "Tensor"):
         return _capsule(_resolve_tensor(array, label), label, library)
     if _is_a(array, "jax.core", "Tracer"):
-        raise TypeError(f"{label} is a JAX tracer; call strew outside jit, grad and vmap")
+        raise TypeError(f"{label} is a JAX tracer; make this call outside jit, grad and vmap")
     if _is_a(array, "jax", "Array") and next(iter(array.devices())).platform == "cpu":
         return _to_numpy(array, label)  # No copy either, and quicker than DLPack.
     return _capsule(array, label, library) if _speaks_dlpack(array) else _to_numpy(array, label)

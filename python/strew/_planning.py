@@ -52,4 +52,5 @@ def explain(
     if getattr(operator, "__self__", None) is not _core:
         raise TypeError(f"explain: the first argument must be a strew operator, not {operator!r}")
     with _in_force(_core.settings.get(Settings()).explaining(cores, machine)):
-        return cast(Plan, operator(*args, **kwargs))
+        # A plan has no gradient, so the call is not handed on to strew.torch.
+        return cast(Plan, getattr(_core.direct, operator.__name__)(*args, **kwargs))

@@ -25,6 +25,21 @@ def valid_arguments(op):
     common = {"data": ones(3, 4), "out": np.full((3, 4), 7, F32)}
     if op == "gather_nd":
         return {**common, "indices": np.array([[0], [2], [1]])}
+    if op == "gather":
+        return {**common, "indices": np.array([0, 2, 1])}
+    if op == "gather_dot":
+        return {
+            "a": ones(2, 4, 5),
+            "a_indices": np.array([0, 1, 1]),
+            "b": ones(3, 4, 5),
+            "b_indices": np.array([2, 0, 1]),
+        }
+    if op == "gather_elements":
+        return {**common, "indices": ones(3, 4, dtype=int)}
+    if op == "scatter_elements":
+        return {**common, "indices": ones(2, 4, dtype=int), "updates": ones(2, 4)}
+    if op.startswith("segment"):
+        return {**common, "segment_ids": np.array([0, 2, 0])}
     if op.startswith("scatter"):
         return {**common, "indices": np.array([[0], [2]]), "updates": ones(2, 4)}
     return {**common, "indices": np.array([0, 2]), "segment_ids": np.array([0, 1])}
@@ -35,6 +50,8 @@ def typed(dtype):
 
 
 ADD, SUM = "scatter_nd_add", "sparse_segment_sum"
+SEGMENT, ELEMENTS, DOT = "segment_sum", "scatter_elements", "gather_dot"
+Groups = strew.Groups
 BAD_CALLS = [
     # Indices.
     (ADD, {"indices": [[0], [3]]}, IndexError, r"indices\[1, 0\] is 3, but axis 0 of data has"),
@@ -108,6 +125,64 @@ BAD_CALLS = [
     ("scatter_nd", {"shape": (2**62, 4)}, ValueError, "shape"),
     ("scatter_nd", {"shape": (3.0, 4)}, TypeError, "shape must be an integer"),
     ("scatter_nd", {"shape": [1] * 17}, ValueError, "shape has 17 axes"),
+    # Segments along an axis.
+    *[
+        (
+            f"segment_{name}",
+            {"segment_ids": [0, 3, -1], "num_segments": 3},
+            IndexError,
+            r"segment_ids\[1\] is 3, but num_segments is 3",
+        )
+        for name in ("sum", "mean", "prod", "max", "min", "softmax", "logsumexp")
+    ],
+    (SEGMENT, {"segment_ids": [0, 1]}, ValueError, r"segment_ids has shape \(2,\)"),
+    (SEGMENT, {"segment_ids": [[0, 1, 2]]}, ValueError, "segment_ids.*1-D"),
+    (SEGMENT, {"segment_ids": ones(3)}, TypeError, "segment_ids.*float32"),
+    (SEGMENT, {"axis": 1}, ValueError, "axis 1 of data"),
+    (SEGMENT, {"axis": -3}, ValueError, "axis is -3"),
+    (SEGMENT, {"axis": -(2**31)}, ValueError, "axis is -2147483648"),
+    (SEGMENT, {"axis": 2**31 - 1}, ValueError, "axis is 2147483647"),
+    (SEGMENT, {"axis": None}, TypeError, "axis must be an integer, not None"),
+    (SEGMENT, {"data": F32(1)}, ValueError, r"data has shape \(\)"),
+    (SEGMENT, {"num_segments": 2**62, "out": None}, ValueError, "too large"),
+    (SEGMENT, {**typed("i4"), "out": ones(3, 4, dtype="i4")}, TypeError, "out.*int64"),
+    ("segment_prod", typed("c8"), TypeError, "complex64"),
+    ("segment_softmax", typed("i4"), TypeError, "real float"),
+    ("segment_logsumexp", typed("c8"), TypeError, "real float"),
+    ("segment_max", {**typed("u1"), "fill": -1}, ValueError, "fill"),
+    ("segment_min", {"segment_ids": [0, 1, 3], "return_arg": True}, IndexError, "is 3"),
+    ("sparse_segment_max", {"indices": [0, 3], "return_arg": True}, IndexError, "is 3"),
+    ("sparse_segment_min", {"fill": None}, TypeError, "fill must be a number"),
+    # Gathers and elements.
+    ("gather", {"indices": [0, 1, 3]}, IndexError, r"indices\[2\] is 3, but axis 0 of data"),
+    ("gather", {"indices": [0, 1, 2, 4], "axis": -1}, IndexError, "axis 1 of data has size 4"),
+    ("gather", {"axis": 2}, ValueError, "axis is 2"),
+    ("gather_elements", {"indices": [[0, 0, 0, 3]] * 3}, IndexError, r"indices\[0, 3\] is 3"),
+    ("gather_elements", {"indices": [0]}, ValueError, "rank of data"),
+    (ELEMENTS, {"indices": [[0] * 4, [0, 0, -1, 0]]}, IndexError, r"indices\[1, 2\] is -1"),
+    (ELEMENTS, {"indices": [[0] * 5] * 2}, ValueError, "no larger"),
+    (ELEMENTS, {"updates": ones(3, 4)}, ValueError, r"updates has shape \(3, 4\)"),
+    (ELEMENTS, {"reduce": "sum"}, ValueError, "reduce must be 'update', 'add', .*, not 'sum'"),
+    (ELEMENTS, {"reduce": None}, ValueError, "reduce must be"),
+    (ELEMENTS, {"reduce": "add", "return_arg": True}, ValueError, "only a max or a min"),
+    (DOT, {"a_indices": [0, 2, 0]}, IndexError, r"a_indices\[1\] is 2, but axis 0 of a has size 2"),
+    (DOT, {"b_indices": [0, 2, 3]}, IndexError, r"b_indices\[2\] is 3"),
+    (DOT, {"b_indices": [0]}, ValueError, "equally long"),
+    (DOT, {"b": ones(3, 4, 6)}, ValueError, "one shape"),
+    (DOT, {"b": ones(3, 4, 5, dtype=float)}, TypeError, "b has dtype float64"),
+    (DOT, {"a": ones(2, 4, 5, dtype=int)}, TypeError, "real float"),
+    # Groups that do not fit.
+    (SEGMENT, {"segment_ids": Groups([0, 2])}, ValueError, r"segment_ids has shape \(2,\)"),
+    (SEGMENT, {"segment_ids": Groups.from_offsets([0, 1, 1, 4])}, ValueError, r"shape \(4,\)"),
+    (SEGMENT, {"segment_ids": Groups([0, 1, 1])}, ValueError, r"out has shape \(3, 4\)"),
+    (SEGMENT, {"segment_ids": Groups([0, 1, 2]), "num_segments": 4}, ValueError, "num_segments"),
+    (SUM, {"segment_ids": Groups([0, 1, 2])}, ValueError, "equally long"),
+    (SUM, {"indices": Groups([0, 3])}, ValueError, "indices is a Groups"),
+    ("gather", {"indices": Groups([0, 1, 0], compact=True)}, ValueError, "compact Groups"),
+    (ADD, {"indices": Groups([0, 1, 2])}, ValueError, "updates has shape"),
+    (ADD, {"indices": Groups.from_coords([[0, 0]], (3, 3))}, ValueError, "indices is a Groups"),
+    (DOT, {"a_indices": Groups([0, 1, 2])}, ValueError, "a_indices is a Groups"),
+    (ADD, {"updates": Groups([0, 1])}, TypeError, "updates"),
 ]
 
 

@@ -1,5 +1,7 @@
 import ctypes
 import functools
+import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -68,7 +70,25 @@ def test_an_immutable_array_is_refused_as_out():
     assert data.tolist() == [1, 2]
 
 
+def test_positions_are_a_64_bit_jax_array():
+    values, positions = strew.segment_max(on_cpu(np.float32([1, 2])), [1, 1], return_arg=True)
+    assert isinstance(positions, jax.Array)
+    assert_same_bits(np.asarray(values), np.float32([0, 2]))
+    assert_same_bits(np.asarray(positions), np.int64([-1, 1]))
+
+
 @pytest.mark.parametrize("transform", [jax.jit, jax.vmap, jax.grad])
-def test_tracers_are_refused(transform):
-    with pytest.raises(TypeError, match="data is a JAX tracer"):
-        transform(lambda data: strew.gather_nd(data, [0]))(on_cpu(np.float32([[1, 2]])))
+def test_a_tracer_is_handed_on_or_refused(transform, monkeypatch):
+    calls, data = [], on_cpu(np.float32([[1, 2]]))
+
+    def gather_nd(data, *args, **kwargs):
+        calls.append((args, kwargs))
+        return data.sum()
+
+    monkeypatch.setitem(sys.modules, "strew.jax", SimpleNamespace(gather_nd=gather_nd))
+    transform(lambda data: strew.gather_nd(data, [0], bounds="drop"))(data)
+    assert calls == [(([0],), {"bounds": "drop"})]
+    with pytest.raises(TypeError, match=r"^gather: data is a JAX tracer"):
+        transform(lambda data: strew.gather(data, [0]))(data)
+    with pytest.raises(TypeError, match=r"^Groups: ids is a JAX tracer"):
+        transform(strew.Groups)(data)

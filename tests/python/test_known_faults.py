@@ -63,6 +63,22 @@ class Padding:
         arguments = data, np.arange(len(data)), self.ids(ids, 1, copies), copies
         result = segment_op(reduction)(*arguments, **options)
         assert_same_bits(result, self.rows([expected], expected.dtype, copies))
+        for result in self.segment_results(reduction, values, ids, 1, **options):
+            assert_same_bits(result, self.rows([expected], expected.dtype, copies))
+
+    def segment_results(self, reduction, values, ids, size, bounds="raise", **options):
+        """Those of the dense operator: by ids, by Groups, and along the last axis."""
+        copies, function = self.copies_for(ids), getattr(strew, f"segment_{reduction}")
+        data, ids = self.rows(values, values.dtype, copies), self.ids(ids, size, copies)
+        yield function(data, ids, size * copies, bounds=bounds, **options)
+        yield function(data, strew.Groups(ids, size * copies, bounds=bounds), **options)
+        turned = function(data.T.copy(), ids, size * copies, axis=1, bounds=bounds, **options)
+        yield tuple(array.T for array in turned) if isinstance(turned, tuple) else turned.T
+
+    def check_segments(self, reduction, dtype, values, ids, expected):
+        values = np.array(values).astype(dtype)
+        for result in self.segment_results(reduction, values, ids, len(expected)):
+            assert_same_bits(result, self.rows(expected, dtype, self.copies_for(ids)))
 
 
 @pytest.fixture(
@@ -86,6 +102,9 @@ def test_narrow_count(padded):
 def test_stalled_sum():
     indices = np.broadcast_to(np.int32(0), (20_000_000, 1))
     assert strew.scatter_nd(indices, np.float32(1), (1,)) == [20_000_000]
+    assert strew.segment_sum(np.broadcast_to(np.float32(1), len(indices)), indices[:, 0]) == [
+        20_000_000
+    ]
 
 
 def test_integer_group_by(padded):
@@ -108,11 +127,32 @@ def test_nan_wins_in_any_position(padded):
     ids = np.repeat(range(6), 3)
     for dtype, reduction in itertools.product(FLOATS, ["min", "max"]):
         padded.check_scatter(reduction, dtype, [0] * 6, ids, orderings, [NAN] * 6)
+        padded.check_segments(reduction, dtype, orderings, ids, [NAN] * 6)
 
 
 def test_nan_and_minus_infinity_are_not_taken_for_empty(padded):
     for dtype in FLOATS:
         padded.check_scatter("max", dtype, [0, -INF, -INF], [1, 2], [NAN, -INF], [0, NAN, -INF])
+        padded.check_segments("max", dtype, [NAN, -INF], [1, 2], [0, NAN, -INF])
+
+
+def test_logsumexp_of_minus_infinity(padded):
+    values, ids = [-INF, 3, -INF, -INF], [0, 0, 1, 1]
+    for dtype in FLOATS:
+        padded.check_segments("logsumexp", dtype, values, ids, [3, -INF, -INF])
+        for result in padded.segment_results("softmax", np.array(values, dtype), ids, 3):
+            assert_same_bits(result, padded.rows([0, 1, 0, 0], dtype, padded.copies_for(ids)))
+
+
+def test_the_first_of_a_tie_wins(padded):
+    copies = padded.copies_for([0] * 4)
+    expected = np.repeat(np.arange(copies)[:, None] * 4 + 1, padded.width, axis=1)
+    for dtype in REALS:
+        values = np.array([3, 9, 9, 9], dtype)
+        for _, positions in padded.segment_results("max", values, [0] * 4, 1, return_arg=True):
+            assert_same_bits(positions, expected)
+        arguments = padded.scatter_arguments(dtype, [0], [0] * 4, values)
+        assert_same_bits(strew.scatter_nd_max(*arguments, return_arg=True)[1], expected)
 
 
 @pytest.mark.parametrize("width", [1, 7, 8, 17])
@@ -122,6 +162,8 @@ def test_signed_zero_at_any_width(entries, width):
     for dtype in FLOATS:
         padded.check_scatter("max", dtype, [-1, -1], ids, zeros, [0.0, 0.0])
         padded.check_scatter("min", dtype, [1, 1], ids, zeros, [-0.0, -0.0])
+        padded.check_segments("max", dtype, zeros, ids, [0.0, 0.0])
+        padded.check_segments("min", dtype, zeros, ids, [-0.0, -0.0])
 
 
 def test_last_duplicate_wins(padded):
@@ -205,12 +247,18 @@ def test_depth_zero(padded):
         assert (strew.scatter_nd_update(data, indices, updates) == updates[1]).all()
 
 
-@pytest.mark.parametrize("reduction", ["sum", "mean", "sqrtn"])
+@pytest.mark.parametrize("reduction", ["sum", "mean", "sqrtn", "max", "min"])
 def test_no_indices(padded, reduction):
     shape = (1 + padded.entries, 1 + padded.width)
     for dtype in (np.float32, np.float64, np.float16, BFLOAT16):
         result = segment_op(reduction)(np.ones((3, shape[1]), dtype), [], [], shape[0])
         assert_same_bits(result, np.zeros(shape, dtype))
+
+
+@pytest.mark.parametrize("before", [0, 70_000])
+def test_bad_middle_offset(before):
+    with pytest.raises(ValueError, match=rf"offsets\[{before + 2}\] is 2"):
+        strew.Groups.from_offsets(np.array([0] * before + [0, 9, 2]))
 
 
 def test_size_overflow():

@@ -1,86 +1,25 @@
 """Random valid calls give the reference's bits, however they are laid out and planned."""
 
-from contextlib import contextmanager
+import math
 
+import ml_dtypes
 import numpy as np
 import pytest
 from hypothesis import given
-from hypothesis import strategies as st
 
 import reference
 import strew
+from making import COUNTS, ISAS, ROW_SHAPES, check, makers
 from support import (
     DTYPES,
-    INTEGERS,
-    LAYOUTS,
+    FLOATS,
     SCATTER_DTYPES,
     SEGMENT_DTYPES,
     assert_same_bits,
-    random_values,
     scatter_op,
     segment_op,
     threads,
-    with_layout,
 )
-
-# Sizes on both sides of a vector and of a run.
-ROW_SHAPES = [(), (1,), (3,), (8,), (17,), (2, 3), (4, 16), (65,), (300,), (0,)]
-COUNTS = [0, 1, 2, 7, 33, 255, 256, 257, 600, 3000]
-
-
-class Maker:
-    """Makes one example. Its choices come from one seed, which spreads them evenly."""
-
-    def __init__(self, seed):
-        self.seed = seed
-        self.rng = np.random.default_rng(seed)
-        self.bounds = self.pick(["raise", "wrap", "drop"])
-        self.special = self.pick([False, False, True])
-
-    def __repr__(self):
-        return f"Maker({self.seed})"
-
-    def pick(self, choices):
-        return choices[self.rng.integers(len(choices))]
-
-    def values(self, shape, dtype):
-        return random_values(self.rng, shape, dtype, self.special)
-
-    def indices(self, batch, sizes):
-        """Of shape batch + (len(sizes),), reaching as far out of range as `bounds` allows."""
-        dtype = self.pick([np.dtype("int32"), np.dtype("int64"), self.pick(INTEGERS)])
-        sizes = np.array(sizes, np.int64)
-        low = {"raise": 0, "wrap": -sizes, "drop": -1}[self.bounds] if dtype.kind == "i" else 0
-        high = sizes + (self.bounds == "drop")
-        return self.rng.integers(low, high, (*batch, len(sizes))).astype(dtype)
-
-    def sizes(self, depth):
-        return tuple(self.pick([1, 2, 5, 100 if depth == 1 else 7]) for _ in range(depth))
-
-    def batch(self):
-        return self.pick([(self.pick(COUNTS),)] * 4 + [(), (3, self.pick(COUNTS[:6]))])
-
-    def lay_out(self, *arrays):
-        return [with_layout(array, self.pick(LAYOUTS + ["contiguous"] * 6)) for array in arrays]
-
-    def out_like(self, expected):
-        return self.pick([None, *self.lay_out(self.values(expected.shape, expected.dtype))])
-
-    @contextmanager
-    def planning(self):
-        strategy = self.pick([None, None, *strew.STRATEGIES])
-        rules = self.pick(["measured", "published"])
-        isa = self.pick(["baseline", "avx2", "avx512"])
-        with threads(self.pick([1, 2, 3, 7])), strew.planning(strategy, rules, isa):
-            yield
-
-
-makers = st.integers(0, 2**32).map(Maker)
-
-
-def check(result, out, expected):
-    assert out is None or result is out
-    assert_same_bits(result, expected)
 
 
 def scatter_inputs(make, dtype):
@@ -133,9 +72,8 @@ def test_sparse_segment(reduction, weighted, make):
     dtype = make.pick(SEGMENT_DTYPES["sqrtn" if weighted else reduction])
     (rows,), (segments,), count = make.sizes(1), make.sizes(1), make.pick(COUNTS)
     data = make.values((rows, *make.pick(ROW_SHAPES)), dtype)
-    indices, ids = make.indices((count,), [rows])[:, 0], make.indices((count,), [segments])[:, 0]
-    ids = make.pick([ids, np.sort(ids)])
-    num_segments = segments if make.bounds == "wrap" else make.pick([segments, None])
+    indices, ids = make.ids(count, rows), make.ids(count, segments)
+    num_segments = make.num_segments(segments)
     weights = None
     if weighted:
         heads = data.shape[1 : make.pick(range(1, data.ndim + 1))]
@@ -147,8 +85,216 @@ def test_sparse_segment(reduction, weighted, make):
     out = make.out_like(expected)
     options = {"weights": make.lay_out(weights)[0] if weighted else None, "bounds": make.bounds}
     with make.planning():
-        arrays = make.lay_out(data, indices, ids)
+        arrays = (
+            *make.lay_out(data),
+            make.maybe_groups(indices, rows),
+            make.maybe_groups(ids, num_segments),
+        )
         check(segment_op(reduction)(*arrays, num_segments, out=out, **options), out, expected)
+
+
+def check_pair(result, out, expected):
+    assert isinstance(result, tuple)
+    check(result[0], out, expected[0])
+    assert_same_bits(result[1], expected[1])
+
+
+@given(make=makers)
+def test_nd_operators_with_groups(make):
+    reduction = make.pick(list(SCATTER_DTYPES))
+    dtype, sizes = make.pick(SCATTER_DTYPES[reduction]), make.sizes(make.pick([0, 1, 1, 2, 3]))
+    row, count = make.pick(ROW_SHAPES), make.pick(COUNTS)
+    data, updates = make.values(sizes + row, dtype), make.values((count, *row), dtype)
+    indices = make.indices((count,), sizes)
+    with make.planning():
+        groups = strew.Groups.from_coords(*make.lay_out(indices), sizes, bounds=make.bounds)
+        scattered = scatter_op(reduction)(data, groups, updates)
+        gathered = strew.gather_nd(data, groups, fill=1)
+        added = strew.scatter_nd(groups, updates, data.shape)
+    assert_same_bits(scattered, reference.scatter(reduction, data, indices, updates, make.bounds))
+    assert_same_bits(gathered, strew.gather_nd(data, indices, bounds=make.bounds, fill=1))
+    assert_same_bits(
+        added, reference.scatter("add", np.zeros_like(data), indices, updates, make.bounds)
+    )
+
+
+@pytest.mark.parametrize("reduction", ["max", "min"])
+@given(make=makers)
+def test_scatter_positions(reduction, make):
+    dtype = make.pick(SCATTER_DTYPES[reduction])
+    data, indices, updates = scatter_inputs(make, dtype)
+    both = make.tied_values((data.size + updates.size,), dtype)
+    data, updates = both[: data.size].reshape(data.shape), both[data.size :].reshape(updates.shape)
+    inputs = reduction, data, indices, updates, make.bounds
+    expected = reference.scatter(*inputs), reference.scatter_positions(*inputs)
+    data, updates = make.lay_out(data, updates)
+    out = make.pick([data, make.out_like(expected[0])])
+    with make.planning():
+        indices = make.maybe_coords(indices, data.shape[: indices.shape[-1]])
+        options = {"out": out, "bounds": make.bounds, "return_arg": True}
+        check_pair(scatter_op(reduction)(data, indices, updates, **options), out, expected)
+
+
+def segment_inputs(make, dtypes):
+    """data, ids, num_segments and axis."""
+    (segments,), count = make.sizes(1), make.pick(COUNTS)
+    shape, axis = make.around(count)
+    data = make.tied_values(shape, make.pick(dtypes))
+    return data, make.ids(count, segments), make.num_segments(segments), axis
+
+
+def call_segment(make, reduction, data, ids, num_segments, axis, **options):
+    with make.planning():
+        arguments = *make.lay_out(data), make.maybe_groups(ids, num_segments), num_segments
+        return getattr(strew, f"segment_{reduction}")(
+            *arguments, axis=axis, bounds=make.bounds, **options
+        )
+
+
+@pytest.mark.parametrize("reduction", ["sum", "mean", "prod"])
+@given(make=makers)
+def test_segment(reduction, make):
+    inputs = segment_inputs(make, SEGMENT_DTYPES["sum" if reduction == "sum" else "mean"])
+    expected = reference.segment(reduction, *inputs, make.bounds)
+    out = make.out_like(expected)
+    check(call_segment(make, reduction, *inputs, out=out), out, expected)
+
+
+@pytest.mark.parametrize("reduction", ["max", "min"])
+@given(make=makers)
+def test_segment_extreme(reduction, make):
+    inputs, fill = segment_inputs(make, SCATTER_DTYPES[reduction]), make.pick([0, 1])
+    expected = reference.segment_extreme(reduction, *inputs, make.bounds, fill)
+    out = make.out_like(expected[0])
+    check(call_segment(make, reduction, *inputs, out=out, fill=fill), out, expected[0])
+    out = make.out_like(expected[0])
+    check_pair(
+        call_segment(make, reduction, *inputs, out=out, fill=fill, return_arg=True), out, expected
+    )
+
+
+@pytest.mark.parametrize("reduction", ["softmax", "logsumexp"])
+@given(make=makers)
+def test_softmax(reduction, make):
+    data, ids, num_segments, axis = inputs = segment_inputs(make, FLOATS)
+    exact = reference.softmax_and_logsumexp(*inputs, make.bounds)[reduction == "logsumexp"]
+    with threads(1), strew.planning(isa=ISAS[0]):
+        plain = getattr(strew, f"segment_{reduction}")(
+            data, ids, num_segments, axis=axis, bounds=make.bounds
+        )
+    # One rounding to the dtype, and up to a run's worth in the accumulator.
+    narrow, wide = ml_dtypes.finfo(data.dtype), np.finfo(reference.accumulator(data.dtype))
+    error = float(narrow.eps) + 160 * float(wide.eps)
+    floor = error if reduction == "logsumexp" else float(narrow.smallest_subnormal)
+    np.testing.assert_allclose(plain.astype(np.float64), exact.astype(np.float64), error, floor)
+    out = make.out_like(plain)
+    check(call_segment(make, reduction, *inputs, out=out), out, plain)
+
+
+@pytest.mark.parametrize("reduction", ["max", "min"])
+@given(make=makers)
+def test_sparse_segment_extreme(reduction, make):
+    (rows,), (segments,), count = make.sizes(1), make.sizes(1), make.pick(COUNTS)
+    data = make.tied_values((rows, *make.pick(ROW_SHAPES)), make.pick(SCATTER_DTYPES[reduction]))
+    indices, ids = make.ids(count, rows), make.ids(count, segments)
+    options = {
+        "num_segments": make.num_segments(segments),
+        "bounds": make.bounds,
+        "fill": make.pick([0, 1]),
+    }
+    expected = reference.sparse_segment_extreme(reduction, data, indices, ids, **options)
+    out = make.out_like(expected[0])
+    with make.planning():
+        arrays = (
+            *make.lay_out(data),
+            make.maybe_groups(indices, rows),
+            make.maybe_groups(ids, options["num_segments"]),
+        )
+        assert_same_bits(segment_op(reduction)(*arrays, **options), expected[0])
+        check_pair(
+            segment_op(reduction)(*arrays, out=out, return_arg=True, **options), out, expected
+        )
+
+
+@given(make=makers)
+def test_gather(make):
+    (size,) = make.sizes(1)
+    shape, axis = make.around(size)
+    data, indices = (
+        make.values(shape, make.pick(DTYPES)),
+        make.indices(make.batch(), [size])[..., 0],
+    )
+    options = {"axis": axis, "bounds": make.bounds, "fill": make.pick([0, 1])}
+    expected = reference.gather(data, indices, **options)
+    out = make.out_like(expected)
+    with make.planning():
+        indices = make.maybe_groups(indices, size) if indices.ndim == 1 else indices
+        check(strew.gather(*make.lay_out(data), indices, out=out, **options), out, expected)
+
+
+def element_inputs(make, dtype):
+    """data, indices and axis. The indices may be broadcast, or smaller than data."""
+    (size,) = make.sizes(1)
+    shape, axis = make.around(size)
+    wanted = [make.pick([length, length, (length + 1) // 2]) for length in shape]
+    stored = [make.pick([length, min(length, 1)]) for length in wanted]
+    wanted[axis] = stored[axis] = make.pick(
+        COUNTS[: 9 if math.prod(wanted) < 20 * wanted[axis] else 5]
+    )
+    (indices,) = make.lay_out(make.indices(stored, [size])[..., 0])
+    return make.tied_values(shape, dtype), np.broadcast_to(indices, wanted), axis
+
+
+@given(make=makers)
+def test_gather_elements(make):
+    data, indices, axis = element_inputs(make, make.pick(DTYPES))
+    options = {"axis": axis, "bounds": make.bounds, "fill": make.pick([0, 1])}
+    expected = reference.gather_elements(data, indices, **options)
+    out = make.out_like(expected)
+    with make.planning():
+        indices = make.maybe_groups(indices, len(data)) if data.ndim == 1 else indices
+        check(
+            strew.gather_elements(*make.lay_out(data), indices, out=out, **options), out, expected
+        )
+
+
+@pytest.mark.parametrize("reduction", SCATTER_DTYPES)
+@given(make=makers)
+def test_scatter_elements(reduction, make):
+    data, indices, axis = element_inputs(make, make.pick(SCATTER_DTYPES[reduction]))
+    updates = make.tied_values(make.pick([indices.shape] * 5 + [()]), data.dtype)
+    inputs = reduction, data, indices, updates, axis, make.bounds
+    expected = reference.scatter_elements(*inputs)
+    data, updates = make.lay_out(data, updates)
+    out = make.pick([data, make.out_like(expected)])
+    return_arg = reduction in ("max", "min") and make.pick([False, True])
+    options = {"axis": axis, "reduce": reduction, "bounds": make.bounds, "return_arg": return_arg}
+    with make.planning():
+        indices = make.maybe_groups(indices, len(data)) if data.ndim == 1 else indices
+        result = strew.scatter_elements(data, indices, updates, out=out, **options)
+    if return_arg:
+        check_pair(result, out, (expected, reference.scatter_elements_positions(*inputs)))
+    else:
+        check(result, out, expected)
+
+
+@given(make=makers)
+def test_gather_dot(make):
+    dtype, count = make.pick(FLOATS), make.pick(COUNTS)
+    row = (
+        *make.pick([(), (), (1,), (3,), (2, 2)]),
+        make.pick([0, 1, 3, 16, 31, 32, 33, 64, 100, 300]),
+    )
+    a, b = (make.values(make.sizes(1) + row, dtype) for _ in range(2))
+    in_a, in_b = make.ids(count, len(a)), make.ids(count, len(b))
+    expected = reference.gather_dot(a, in_a, b, in_b, make.bounds)
+    with make.planning():
+        (a, b), in_a, in_b = (
+            make.lay_out(a, b),
+            make.maybe_groups(in_a, len(a)),
+            make.maybe_groups(in_b, len(b)),
+        )
+        assert_same_bits(strew.gather_dot(a, in_a, b, in_b, bounds=make.bounds), expected)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -10,16 +10,39 @@ import pytest
 
 import strew
 
-SCATTER = "(data, indices, updates, *, out=None, bounds='raise', use_locking=False)"
-SEGMENT = (
-    "(data, indices, segment_ids, num_segments=None, *, weights=None, out=None, bounds='raise')"
-)
+SCATTER = "(data, indices, updates, *, out=None, bounds='raise', use_locking=False"
+SEGMENT = "(data, segment_ids, num_segments=None, *, axis=0, out=None, bounds='raise'"
+SPARSE = "(data, indices, segment_ids, num_segments=None, *, "
+EXTREME = ", fill=0, return_arg=False)"
+GATHER = "(data, indices, *, axis=0, out=None, bounds='raise', fill=0)"
 SIGNATURES = {
     "scatter_nd": "(indices, updates, shape, *, bounds='raise')",
     "gather_nd": "(data, indices, *, batch_dims=0, out=None, bounds='raise', fill=0)",
-    **{f"scatter_nd_{name}": SCATTER for name in ("add", "sub", "mul", "update", "max", "min")},
-    **{f"sparse_segment_{name}": SEGMENT for name in ("sum", "mean", "sqrtn")},
+    "gather": GATHER,
+    "gather_elements": GATHER,
+    "gather_dot": "(a, a_indices, b, b_indices, *, bounds='raise')",
+    "scatter_elements": "(data, indices, updates, *, axis=0, reduce='update', out=None, "
+    "bounds='raise', return_arg=False)",
+    **{f"scatter_nd_{name}": SCATTER + ")" for name in ("add", "sub", "mul", "update")},
+    **{f"scatter_nd_{name}": SCATTER + ", return_arg=False)" for name in ("max", "min")},
+    **{
+        f"segment_{name}": SEGMENT + ")" for name in ("sum", "mean", "prod", "softmax", "logsumexp")
+    },
+    **{f"segment_{name}": SEGMENT + EXTREME for name in ("max", "min")},
+    **{
+        f"sparse_segment_{name}": SPARSE + "weights=None, out=None, bounds='raise')"
+        for name in ("sum", "mean", "sqrtn")
+    },
+    **{
+        f"sparse_segment_{name}": SPARSE + "out=None, bounds='raise'" + EXTREME
+        for name in ("max", "min")
+    },
 }
+
+
+def test_every_operator_is_listed():
+    assert {name for name in dir(strew._core.direct) if name[0] != "_"} == set(SIGNATURES)
+    assert set(SIGNATURES) < set(strew.__all__)
 
 
 @pytest.mark.parametrize("name", SIGNATURES)

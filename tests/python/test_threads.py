@@ -83,6 +83,15 @@ def test_only_long_calls_release_the_interpreter_lock():
     assert lets_another_thread_run(lambda: strew.scatter_nd_add(table, many, 1, out=table), 2000)
     assert lets_another_thread_run(lambda: strew.gather_nd(table, many), 2000)
     assert lets_another_thread_run(lambda: strew.sparse_segment_sum(table, [0], [50_000]), 2000)
+    ids, rows = many[:, 0], np.zeros((len(many), 2))
+    assert lets_another_thread_run(lambda: strew.Groups(ids), 2000)
+    groups = strew.Groups(ids)
+    assert lets_another_thread_run(lambda: strew.segment_max(rows, groups, return_arg=True), 2000)
+    assert lets_another_thread_run(lambda: strew.scatter_nd_add(table, groups, 1, out=table), 2000)
+    assert lets_another_thread_run(lambda: strew.gather(table, groups), 2000)
+    assert lets_another_thread_run(lambda: strew.gather_dot(table, ids, table, ids), 2000)
+    assert lets_another_thread_run(lambda: strew.scatter_elements(table, many, 1), 2000)
+    assert not lets_another_thread_run(lambda: strew.segment_sum(table, [0] * 9), 20_000)
     assert not lets_another_thread_run(lambda: strew.gather_nd(table, few), 20_000)
 
 
@@ -102,6 +111,32 @@ if os.fork() == 0:
 print(os.wait()[1])
 """
     assert output_of(script, STREW_NUM_THREADS="3") == "0"
+
+
+@pytest.mark.parametrize("before_the_fork", ["import strew", ""])
+def test_a_child_can_call_after_only_pytorch_used_its_threads(before_the_fork):
+    pytest.importorskip("torch")
+    script = f"""
+import os, signal, numpy as np, torch
+{before_the_fork}
+torch.set_num_threads(3)
+alone = len(os.listdir("/proc/self/task"))
+torch.ones(1 << 22).exp()
+assert len(os.listdir("/proc/self/task")) > alone, "PyTorch has started no threads"
+if os.fork() == 0:
+    signal.alarm(120)
+    import reference, strew
+    data, ids = np.random.default_rng(0).random((200_000, 8), "f4"), np.arange(200_000) % 50
+    assert strew.explain(strew.segment_sum, data, ids).workers > 1
+    expected = reference.segment("sum", data, ids).tobytes()
+    same = [strew.segment_sum(data, by).tobytes() == expected for by in (ids, strew.Groups(ids))]
+    runtimes = {{line.split()[-1] for line in open("/proc/self/maps") if "libgomp" in line}}
+    print(same, len(runtimes), flush=True)
+    os._exit(0)
+print(os.wait()[1])
+"""
+    search_path = os.pathsep.join(sys.path)
+    assert output_of(script, STREW_NUM_THREADS="3", PYTHONPATH=search_path) == "[True, True] 1\n0"
 
 
 def test_python_exits_cleanly_while_a_daemon_thread_is_in_a_call():

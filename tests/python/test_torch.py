@@ -1,4 +1,5 @@
 import gc
+import sys
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ import strew
 from support import DTYPES, assert_same_bits, output_of, random_values
 
 torch = pytest.importorskip("torch")
+make_fx = pytest.importorskip("torch.fx.experimental.proxy_tensor").make_fx
 
 
 class Subclass(torch.Tensor):
@@ -89,11 +91,92 @@ def test_inference_mode():
         assert strew.scatter_nd_add(data, [[0]], 1, out=data).tolist() == [1, 0]
 
 
+@pytest.fixture
+def handed_on(monkeypatch):
+    """Puts a stand-in in the place of strew.torch, whose functions return how they were called."""
+
+    class FrontEnd:
+        def __getattr__(self, name):
+            if name.startswith("_"):
+                raise AttributeError(name)
+            return lambda *args, **kwargs: calls.append((name, args, kwargs)) or torch.zeros(())
+
+    calls = []
+    monkeypatch.setitem(sys.modules, "strew.torch", FrontEnd())
+    return calls
+
+
 @pytest.mark.parametrize("argument", ["data", "updates", "out"])
-def test_a_gradient_is_never_silently_lost(argument):
-    arguments = {"data": torch.ones(2), "indices": [[0], [1]], "updates": torch.ones(2)}
-    with pytest.raises(ValueError, match=f"^scatter_nd_add: {argument} requires grad"):
-        strew.scatter_nd_add(**{**arguments, argument: torch.nn.Parameter(torch.ones(2))})
+def test_a_gradient_is_never_silently_lost(argument, tensor, handed_on):
+    arguments = {"data": np.ones(2, "f4"), "indices": [[0], [1]], "updates": torch.ones(2)}
+    arguments[argument] = tensor([1.0, 1.0], requires_grad=True)
+    strew.scatter_nd_add(**arguments)
+    assert handed_on == [("scatter_nd_add", (), arguments)]
+    assert arguments[argument].tolist() == [1, 1]
+
+
+def test_weights_and_second_tables_are_handed_on_too(handed_on):
+    table, followed = torch.ones(2, 1), torch.nn.Parameter(torch.ones(2, 1))
+    strew.sparse_segment_sum(table, [0, 1], [0, 0], weights=followed)
+    strew.gather_dot(table, [0], followed, [0])
+    assert handed_on == [
+        ("sparse_segment_sum", (table, [0, 1], [0, 0]), {"weights": followed}),
+        ("gather_dot", (table, [0], followed, [0]), {}),
+    ]
+
+
+def with_fake_tensors(function, data):
+    with torch._subclasses.FakeTensorMode() as mode:
+        fake = mode.from_tensor(data)
+    return function(fake)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("dtype", [torch.float32, torch.int32], ids=str)
+@pytest.mark.parametrize(
+    "transform",
+    [
+        lambda f, x: torch.func.vmap(f)(x[None]),
+        lambda f, x: torch.func.functionalize(f)(x),
+        pytest.param(
+            lambda f, x: torch.jit.trace(f, x, check_trace=False),
+            marks=pytest.mark.skipif(not hasattr(torch.jit, "trace"), reason="no torch.jit.trace"),
+        ),
+        lambda f, x: torch.fx.symbolic_trace(f),
+        lambda f, x: make_fx(f)(x),
+        with_fake_tensors,
+    ],
+    ids=["vmap", "functionalize", "jit.trace", "symbolic_trace", "make_fx", "fake"],
+)
+def test_a_traced_or_wrapped_tensor_is_handed_on(transform, dtype, handed_on):
+    transform(lambda data: strew.gather(data, [0]), torch.ones(2, dtype=dtype))
+    assert [name for name, *_ in handed_on] == ["gather"]
+
+
+def test_what_no_gradient_passes_through_is_not_handed_on(tensor, handed_on):
+    table = tensor([1.0, 2.0], requires_grad=True)
+    assert strew.explain(strew.gather, table, [0]).entries == 1
+    assert strew._core.direct.gather(table, [1]).tolist() == [2]
+    version = table._version
+    with torch.no_grad():
+        assert strew.scatter_nd_sub(table, [[0]], 0.5, out=table) is table
+    assert (table.tolist(), table._version) == ([0.5, 2], version + 1)
+    assert handed_on == []
+
+
+def test_groups_need_real_ids():
+    with pytest.raises(TypeError, match=r"^Groups: ids is a fake or wrapped tensor"):
+        with_fake_tensors(strew.Groups, torch.arange(2))
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_positions_are_a_tensor(tensor, in_place):
+    data = tensor([1.0, 5.0])
+    values, positions = strew.scatter_nd_max(
+        data, [[0], [0]], [2, 3], out=data if in_place else None, return_arg=True
+    )
+    assert (values is data) == in_place
+    assert (values.tolist(), positions.tolist(), positions.dtype) == ([3, 5], [1, -1], torch.int64)
 
 
 def test_a_fill_that_requires_grad_is_refused():
@@ -130,12 +213,12 @@ def test_pytorchs_flush_to_zero_changes_no_bit():
 
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit.script")
-def test_a_tangent_is_never_silently_lost():
+def test_a_tangent_is_never_silently_lost(handed_on):
     with torch.autograd.forward_ad.dual_level():
         dual = torch.autograd.forward_ad.make_dual(torch.ones(2), torch.ones(2))
-        with pytest.raises(ValueError, match="data requires grad"):
-            strew.gather_nd(dual, [[0]])
+        strew.gather_nd(dual, [[0]])
         assert strew.gather_nd(torch.ones(2), [[0]]).tolist() == [1]
+    assert handed_on == [("gather_nd", (dual, [[0]]), {})]
 
 
 @pytest.mark.parametrize("entries", [1, 70_000])
