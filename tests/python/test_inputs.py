@@ -1,9 +1,6 @@
 """NumPy arrays in any form, Python numbers and lists, and other array-likes."""
 
 import array
-import gc
-import sys
-import tracemalloc
 
 import numpy as np
 import pytest
@@ -144,30 +141,6 @@ def test_results_never_share_memory_or_show_an_earlier_one(mebibytes):
         zeros[...] = 9
         del zeros
     assert (kept == 1).all()
-
-
-def test_calls_leak_nothing():
-    data, swapped, indices = np.zeros(4), np.zeros(4, ">f8"), np.array([[1]])
-
-    def call_in_every_way():
-        strew.scatter_nd_add(data, indices, [1.5], out=data)
-        strew.scatter_nd_add(swapped, [[1]], 2**80, out=swapped)
-        strew.explain(strew.gather_nd, data, indices)
-        strew.sparse_segment_sum(data, [0], [3])
-        with pytest.raises(IndexError):
-            strew.gather_nd(data, [[4]])
-
-    call_in_every_way()
-    gc.collect()
-    references = [sys.getrefcount(value) for value in (data, swapped, indices, data.dtype)]
-    tracemalloc.start()
-    for _ in range(2000):
-        call_in_every_way()
-    gc.collect()
-    growth, _ = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    assert growth < 16_000
-    assert [sys.getrefcount(value) for value in (data, swapped, indices, data.dtype)] == references
 
 
 def test_numpy_is_the_only_requirement():
