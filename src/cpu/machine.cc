@@ -1,8 +1,11 @@
 #include <strew/context.h>
 
 #include <array>
-#include <fstream>
-#include <string>
+#include <cstdio>
+#include <cstdlib>
+#include <string_view>
+
+#include "cpu/system_file.h"
 
 namespace strew {
 namespace {
@@ -12,14 +15,17 @@ Machine measure() {
   Machine machine;
   const std::array sizes = {&machine.l1_bytes, &machine.l2_bytes, &machine.l3_bytes};
   for (int index = 0;; ++index) {
-    const std::string cache = "/sys/devices/system/cpu/cpu0/cache/index" + std::to_string(index);
-    std::size_t level = 0;
-    std::string type;
-    std::int64_t kibibytes = 0;
-    if (!(std::ifstream(cache + "/level") >> level)) break;
-    std::ifstream(cache + "/type") >> type;
-    std::ifstream(cache + "/size") >> kibibytes;
-    if (type != "Instruction" && level - 1 < sizes.size() && kibibytes > 0) {
+    const auto read = [index](const char* field) {
+      std::array<char, 80> path;
+      std::snprintf(path.data(), path.size(), "/sys/devices/system/cpu/cpu0/cache/index%d/%s",
+                    index, field);
+      return cpu::read_system_file(path.data());
+    };
+    const std::size_t level = std::atoi(read("level").data());
+    if (level == 0) break;
+    const std::int64_t kibibytes = std::atoll(read("size").data());
+    const bool holds_data = !std::string_view(read("type").data()).starts_with("Instruction");
+    if (holds_data && level <= sizes.size() && kibibytes > 0) {
       *sizes[level - 1] = kibibytes << 10;
     }
   }

@@ -5,12 +5,13 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdio>
 #include <cstdlib>
-#include <fstream>
-#include <sstream>
+#include <cstring>
 #include <string>
 
 #include "core/float_mode.h"
+#include "cpu/system_file.h"
 
 namespace strew {
 namespace {
@@ -18,14 +19,11 @@ namespace {
 /// Whether this process was forked, and has not called exec since.
 bool was_forked() {
   constexpr unsigned kForkedWithoutExec = 0x40;
-  constexpr int kFieldsBeforeFlags = 6;
-  std::string line;
-  std::getline(std::ifstream("/proc/self/stat"), line);
+  const auto line = cpu::read_system_file("/proc/self/stat");
   // The fields follow the program's name, which may itself hold spaces and brackets.
-  std::istringstream fields(line.substr(line.rfind(')') + 1));
-  for (int i = 0; i < kFieldsBeforeFlags; ++i) fields >> line;
+  const char* fields = std::strrchr(line.data(), ')');
   unsigned flags = 0;
-  fields >> flags;
+  if (fields != nullptr) std::sscanf(fields, ") %*c %*d %*d %*d %*d %*d %u", &flags);
   return (flags & kForkedWithoutExec) != 0;
 }
 

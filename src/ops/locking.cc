@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <array>
 #include <condition_variable>
 #include <memory>
 #include <mutex>
@@ -22,7 +23,8 @@ Queue& queue() {
   static Queue* const shared = [] {
     // The threads that held locks do not exist in a forked child.
     pthread_atfork(nullptr, nullptr, [] { std::construct_at(&queue()); });
-    return new Queue;
+    alignas(Queue) static std::array<std::byte, sizeof(Queue)> storage;
+    return new (storage.data()) Queue;
   }();
   return *shared;
 }
