@@ -5,15 +5,7 @@
 #include <iostream>
 #include <vector>
 
-namespace {
-
-void print(const char* label, const strew::ConstView& array) {
-  std::cout << label << ' ' << to_string(array.shape()) << ':';
-  for (const float value : array.values<float>()) std::cout << ' ' << value;
-  std::cout << '\n';
-}
-
-}  // namespace
+#include "print.h"
 
 int main() {
   // Three nodes with two features each, and the edges 0->2, 1->2 and 2->0.
