@@ -22,11 +22,18 @@ foreach(folder core plan cpu ops)
   set_target_properties(${folder}_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endforeach()
 target_link_libraries(cpu_test PRIVATE OpenMP::OpenMP_CXX)
+target_include_directories(core_test PRIVATE ../src)
 
-strew_add_test(allocation_test process/allocation_test.cc)
+strew_add_test(allocation_test process/allocation_test.cc process/heap.cc)
 target_compile_options(allocation_test PRIVATE -O0)
+target_link_options(allocation_test PRIVATE LINKER:--wrap=malloc,--wrap=calloc)
 
-foreach(example neighbours own_resources)
+strew_add_test(races_test process/races_test.cc)
+target_compile_options(races_test PRIVATE -O0)
+
+add_subdirectory(digests)
+
+foreach(example attention neighbours own_resources)
   add_executable(${example} ${PROJECT_SOURCE_DIR}/examples/${example}.cc)
   target_link_libraries(${example} PRIVATE strew::strew)
   add_test(NAME Example.${example} COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:${example}>

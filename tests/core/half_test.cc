@@ -67,8 +67,8 @@ TEST_P(Halves, EveryTieRoundsToEven) {
   }
   const std::int64_t count = std::ssize(weights);
   for (const std::int64_t columns : {1, 17}) {
-    Call call = segment_call(Operator::kSegmentSum, Array::full(GetParam(), {1, columns}, 1),
-                             Array::full(DType::kInt32, {count}, 0), int64s(up_to(count)));
+    Call call = sparse_call(Operator::kSparseSum, Array::full(GetParam(), {1, columns}, 1),
+                            Array::full(DType::kInt32, {count}, 0), int64s(up_to(count)));
     call.weights = float32s(weights);
     EXPECT_TRUE(is_right(Trial(call), on_each_isa()));
   }

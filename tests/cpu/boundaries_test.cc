@@ -23,7 +23,7 @@ class Boundaries : public testing::TestWithParam<Operator> {
     recipe.scalar_updates = false;
     recipe.source_rows = 23;
     recipe.depth = std::max(recipe.depth, 1);
-    return recipe;
+    return with_random_options(recipe);
   }
 
   Random random{static_cast<std::uint64_t>(GetParam())};

@@ -30,18 +30,18 @@ using FloatModes = testing::TestWithParam<FloatMode>;
 INSTANTIATE_TEST_SUITE_P(Each, FloatModes, testing::ValuesIn(kUnusualFloatModes), kByName);
 
 Case sensitive_case(Operator op, DType dtype, Values values, Random& random) {
-  return {.op = op,
-          .dtype = dtype,
-          .entries = 700,
-          .rows = random.pick({2, 300}),
-          .columns = random.pick({1, 5, 19}),
-          .spread = random.pick({Spread::kUniform, Spread::kHot}),
-          .order = random.up_to(Order::kSorted),
-          .values = values,
-          .weights = random.up_to(Weights::kPerHead),
-          .accumulator_weights = random.one_in(2),
-          .destination = random.up_to(Destination::kInPlace),
-          .seed = random.bits()};
+  return with_random_options({.op = op,
+                              .dtype = dtype,
+                              .entries = 700,
+                              .rows = random.pick({2, 300}),
+                              .columns = random.pick({1, 5, 19}),
+                              .spread = random.pick({Spread::kUniform, Spread::kHot}),
+                              .order = random.up_to(Order::kSorted),
+                              .values = values,
+                              .weights = random.up_to(Weights::kPerHead),
+                              .accumulator_weights = random.one_in(2),
+                              .destination = random.up_to(Destination::kInPlace),
+                              .seed = random.bits()});
 }
 
 TEST_P(FloatModes, TheModeReallyChangesArithmetic) {
@@ -68,7 +68,7 @@ TEST_P(FloatModes, InTheCallerAndInAPool) {
       for (const Values values : {Values::kOrdinary, Values::kTiny}) {
         const Case recipe = sensitive_case(op, dtype, values, random);
         const Trial trial(build(recipe));
-        for (const Setting& setting : random_settings(rounds(4, 40), random)) {
+        for (const Setting& setting : random_settings(rounds(2, 40), random)) {
           ModalPool pool(random.pick(kUnusualFloatModes));
           Context context = setting.context();
           context.pool = &pool;

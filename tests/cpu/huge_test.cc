@@ -1,8 +1,10 @@
 // Arrays past 2^31 elements and tables past 2^32 rows.
 #include <algorithm>
 #include <cstring>
+#include <deque>
 
 #include "support/check.h"
+#include "support/cover.h"
 #include "support/elements.h"
 #include "support/reference.h"
 #include "support/sparse_memory.h"
@@ -90,7 +92,8 @@ class Huge : public testing::TestWithParam<HugeShape> {
                   .rows = table.open_rows(),
                   .columns = GetParam().columns,
                   .source_rows = table.open_rows(),
-                  .spread = Spread::kHot});
+                  .spread = Spread::kHot,
+                  .positions = is_segment(op) ? Positions::kReturned : Positions::kNone});
   }
 
   static std::vector<Setting> settings() {
@@ -136,28 +139,84 @@ TEST_P(Huge, AScatterInPlaceTouchesOnlyItsRows) {
   }
 }
 
-TEST_P(Huge, GathersAndSegmentsReadOnlyTheirRows) {
+TEST_P(Huge, GathersSegmentsAndDotsReadOnlyTheirRows) {
+  using enum Operator;
   constexpr std::int64_t kEntries = 600;
   const int depth = GetParam().limits.size();
   for (const DType dtype : {DType::kUInt8, DType::kFloat32}) {
     const HugeTable table = table_of(dtype);
-    for (const Operator op : {Operator::kGatherNd, Operator::kSegmentSum}) {
-      if (is_segment(op) && depth > 1) continue;
-      const Call small = small_call(op, table, kEntries);
-      const Array expected = reference(small);
-      const Array indices =
-          table.translate(*small.indices, GetParam().index_dtype,
-                          is_segment(op) ? Dims{kEntries} : Dims{kEntries, depth}, Bounds::kRaise);
-      table.store(*small.data);
+    for (const Operator op :
+         {kGatherNd, kGather, kGatherElements, kGatherDot, kSparseSum, kSparseMax}) {
+      if ((!is_nd(op) && depth > 1) || !accepts(op, dtype)) continue;
+      Call call = small_call(op, table, kEntries);
+      const Answer expected = reference(call);
+      table.store(*call.data);
+      call.indices = table.translate(*call.indices, GetParam().index_dtype,
+                                     is_nd(op) ? Dims{kEntries, depth} : call.indices->shape(),
+                                     Bounds::kRaise);
+      ReadyCall ready(call);
+      ready.data = table.view();
       for (const Setting& setting : settings()) {
-        const Tensor result = is_segment(op)
-                                  ? sparse_segment_sum(table.view(), indices, *small.segment_ids,
-                                                       {small.num_segments}, setting.context())
-                                  : gather_nd(table.view(), indices, {}, setting.context());
+        const Result result = ready.invoke(setting.context());
         ASSERT_EQ(difference(result, expected), "") << name(op) << " " << to_string(setting);
+        if (call.return_arg) {
+          ASSERT_EQ(difference(*result.positions, *expected.positions), "");
+        }
       }
     }
   }
+}
+
+TEST_P(Huge, ScatterElementsInPlaceTouchesOnlyItsElements) {
+  if (GetParam().limits.size() > 1) return;
+  const HugeTable table = table_of(DType::kFloat32);
+  for (const Reduce reduce : {Reduce::kAdd, Reduce::kMin, Reduce::kUpdate}) {
+    Call call = small_call(Operator::kScatterElements, table, 700);
+    call.reduce = reduce;
+    const Array expected = reference(call);
+    call.indices = table.translate(*call.indices, GetParam().index_dtype, call.indices->shape(),
+                                   Bounds::kRaise);
+    ReadyCall ready(call);
+    ready.data = ready.out = table.view();
+    for (const Setting& setting : settings()) {
+      table.store(*call.data);
+      ready.invoke(setting.context());
+      ASSERT_EQ(difference(table.load(), expected), "") << to_string(setting);
+    }
+  }
+}
+
+TEST(HugeInput, SegmentsReachItsLastElementAlongEitherAxis) {
+  constexpr std::int64_t kColumns = 1 << 16;
+  constexpr std::int64_t kRows = k2To31 / kColumns + 2;
+  const SparseMemory memory(kRows * kColumns);
+  memory.open(0, kRows * kColumns)[kRows * kColumns - 3] = std::byte{7};
+  const ConstView data(memory.data(), DType::kUInt8, {kRows, kColumns});
+  for (const int axis : {0, 1}) {
+    if (axis == 1 && !is_full_run()) break;
+    const std::int64_t entries = data.shape()[axis];
+    const std::int64_t others = data.shape()[1 - axis];
+    std::optional<Tensor> positions;
+    const Tensor most = segment_max(data, Array::full(DType::kInt32, {entries}, 0),
+                                    {.axis = axis, .return_arg = &positions});
+    const std::int64_t place = others - (axis == 0 ? 3 : 1);
+    EXPECT_EQ(most.values<std::uint8_t>()[place], 7);
+    EXPECT_EQ(std::ranges::count(most.values<std::uint8_t>(), 0), others - 1);
+    EXPECT_EQ(positions->values<std::int64_t>()[place], entries - (axis == 0 ? 1 : 3));
+  }
+}
+
+TEST(HugeInput, APositionMayPass2To31) {
+  if (!is_full_run()) GTEST_SKIP() << "it reads 2^31 indices";
+  constexpr std::int64_t kEntries = k2To31 + 9;
+  const SparseMemory memory(kEntries);
+  memory.open(0, kEntries)[k2To31 + 5] = std::byte{7};
+  std::optional<Tensor> positions;
+  const Tensor most = segment_max({memory.data(), DType::kUInt8, {kEntries}},
+                                  Array::full(DType::kInt32, {}, 0).broadcast_to({kEntries}),
+                                  {.num_segments = 1, .return_arg = &positions});
+  EXPECT_EQ(numbers(most), std::vector{7.0});
+  EXPECT_EQ(positions->values<std::int64_t>()[0], k2To31 + 5);
 }
 
 TEST(HugeOutput, ScatterNdSetsOnlyTheElementThatItNames) {
@@ -188,20 +247,40 @@ TEST(HugeOutput, GatherWritesEveryRow) {
   }
 }
 
-TEST(HugeOutput, RowsAndColumnsMayBeGigabytesApart) {
-  for (const Operator op : {Operator::kMin, Operator::kGatherNd, Operator::kSegmentMean}) {
-    for (const Dims& strides : {Dims{k2To32, 4}, Dims{4, k2To32}}) {
-      const Call call = build(
-          {.op = op, .entries = 3, .rows = 3, .columns = 3, .destination = Destination::kOut});
-      const SparseMemory memory(3 * k2To32);
-      for (int i = 0; i < 3; ++i) memory.open(i * k2To32, 12);
-      const View out(memory.data(), DType::kFloat32, {3, 3}, strides);
-      const auto place = [&](const Array& array) {
-        return array.data() == call.out->data() ? out : View(array);
+TEST(HugeStrides, TheRowsOrColumnsOfEveryArrayMayBeGigabytesApart) {
+  Random random(0);
+  for (const Operator op : kAllOperators) {
+    for (const int far_axis : {0, 1}) {
+      const Call call = build({.op = op,
+                               .reduce = Reduce::kMax,
+                               .entries = 3,
+                               .rows = 3,
+                               .columns = 3,
+                               .source_rows = 3,
+                               .axis = random.between(0, 1),
+                               .weights = Weights::kPerEntry,
+                               .destination = Destination::kOut,
+                               .positions = Positions::kArgOut});
+      const Answer expected = reference(call);
+      std::deque<SparseMemory> memories;
+      const auto spread_out = [&](const Array& array) {
+        const SparseMemory& memory = memories.emplace_back(3 * k2To32);
+        for (int i = 0; i < 3; ++i) memory.open(i * k2To32, 24);
+        Dims strides = array.shape();
+        for (int axis = 0; axis < array.rank(); ++axis) {
+          strides[axis] = axis == far_axis % array.rank() ? k2To32 : item_size(array.dtype());
+        }
+        const View view(memory.data(), array.dtype(), array.shape(), strides);
+        unpack(pack(array), view);
+        return view;
       };
+      const ReadyCall ready(call, {}, spread_out);
       for (const Setting& setting : every_planning(3)) {
-        EXPECT_EQ(difference(invoke(call, setting.context(), place), reference(call)), "")
+        EXPECT_EQ(difference(ready.invoke(setting.context()), expected), "")
             << name(op) << " " << to_string(setting);
+        if (call.arg_out) {
+          EXPECT_EQ(difference(*ready.arg_out, *expected.positions), "") << name(op);
+        }
       }
     }
   }

@@ -21,13 +21,15 @@ class IndexOrder : public testing::TestWithParam<Operator> {
 
   /// A call whose rows rise by one every `repeats` entries, and those rows.
   static std::pair<Call, std::span<std::int64_t>> rising_call(DType dtype, int repeats) {
-    const Call call = build({.op = GetParam(),
-                             .dtype = dtype,
-                             .entries = kEntries,
-                             .rows = kEntries / repeats + 1,
-                             .columns = 2,
-                             .source_rows = 100,
-                             .destination = Destination::kInPlace});
+    const Call call = build(
+        {.op = GetParam(),
+         .dtype = dtype,
+         .entries = kEntries,
+         .rows = kEntries / repeats + 1,
+         .columns = 2,
+         .source_rows = 100,
+         .destination = Destination::kInPlace,
+         .positions = GetParam() == Operator::kSegmentMax ? Positions::kArgOut : Positions::kNone});
     const auto rows = (is_segment(call.op) ? call.segment_ids : call.indices)->values<int64_t>();
     for (std::int64_t entry = 0; entry < kEntries; ++entry) rows[entry] = 1 + entry / repeats;
     return {call, rows};
@@ -35,7 +37,8 @@ class IndexOrder : public testing::TestWithParam<Operator> {
 };
 INSTANTIATE_TEST_SUITE_P(Each, IndexOrder,
                          testing::Values(Operator::kAdd, Operator::kMax, Operator::kUpdate,
-                                         Operator::kSegmentSum, Operator::kSegmentMean),
+                                         Operator::kSegmentMax, Operator::kSoftmax,
+                                         Operator::kSparseSum, Operator::kSparseMean),
                          kByName);
 
 TEST_P(IndexOrder, EverySpreadAndOrder) {
@@ -55,7 +58,8 @@ TEST_P(IndexOrder, EverySpreadAndOrder) {
             .order = order,
             .destination = random.up_to(Destination::kInPlace),
             .seed = random.bits()};
-        ASSERT_TRUE(is_right(recipe, every_planning(random.pick(kWorkerCounts))));
+        ASSERT_TRUE(
+            is_right(with_random_options(recipe), every_planning(random.pick(kWorkerCounts))));
       }
     }
   }

@@ -22,9 +22,12 @@ TEST_P(Matrix, EveryDtypeUnderEverySetting) {
       {.entries = 600, .rows = 5, .columns = 130, .weights = Weights::kPerHead},
       {.entries = 2500, .rows = 700, .columns = 8, .depth = 2, .weights = Weights::kPerEntry},
       {.entries = 2500, .rows = 70, .columns = 2, .bounds = Bounds::kDrop, .strays = true}};
-  const int count = rounds(1, static_cast<int>(shapes.size()));
-  for (const Case& recipe : in_every_dtype(GetParam(), std::span(shapes).first(count))) {
-    ASSERT_TRUE(is_right(recipe, every_setting()));
+  Random random(static_cast<int>(GetParam()));
+  for (const Case& recipe : in_every_dtype(GetParam(), shapes)) {
+    std::vector<Setting> settings = every_setting();
+    random.shuffle(settings);
+    if (!is_full_run()) settings.resize(10);
+    ASSERT_TRUE(is_right(recipe, settings));
   }
 }
 
@@ -35,17 +38,18 @@ TEST_P(Matrix, SpecialValuesInEveryDtype) {
     for (const Values values : {Values::kCancelling, Values::kTiny, Values::kSpecial}) {
       for (const std::int64_t columns : {1, 3, 8, 37}) {
         // Short rows, where one NaN does not hide all else.
-        ASSERT_TRUE(is_right({.op = GetParam(),
-                              .dtype = dtype,
-                              .entries = 200,
-                              .rows = random.pick({20, 100}),
-                              .columns = columns,
-                              .source_rows = 50,
-                              .values = values,
-                              .weights = random.up_to(Weights::kPerHead),
-                              .destination = random.up_to(Destination::kInPlace),
-                              .seed = random.bits()},
-                             rounds(6, 60)));
+        ASSERT_TRUE(
+            is_right(with_random_options({.op = GetParam(),
+                                          .dtype = dtype,
+                                          .entries = 200,
+                                          .rows = random.pick({20, 100}),
+                                          .columns = columns,
+                                          .source_rows = 50,
+                                          .values = values,
+                                          .weights = random.up_to(Weights::kPerHead),
+                                          .destination = random.up_to(Destination::kInPlace),
+                                          .seed = random.bits()}),
+                     rounds(6, 60)));
       }
     }
   }
@@ -70,7 +74,7 @@ TEST_P(Matrix, AHotRowInACallLargeEnoughToBeSampled) {
                            .seed = random.bits()};
       std::vector<Setting> settings = every_planning(random.between(1, 3));
       for (Setting& setting : settings) setting.isa = random.pick(available_isas());
-      ASSERT_TRUE(is_right(recipe, settings));
+      ASSERT_TRUE(is_right(with_random_options(recipe), settings));
     }
   }
 }
@@ -84,9 +88,32 @@ TEST_P(Matrix, EveryWorkerCountUpTo256) {
                            .destination = Destination::kInPlace}));
   Random random(static_cast<int>(GetParam()));
   for (int workers = 1; workers <= 256; ++workers) {
+    if (!is_full_run() && !random.one_in(4)) continue;
     std::vector<Setting> settings = every_planning(workers, random.up_to(Caches::kTiny));
     if (!is_full_run()) settings = {random.pick(settings)};
     ASSERT_TRUE(is_right(trial, settings));
+  }
+}
+
+TEST_P(Matrix, EveryFormOfEachIndexArgument) {
+  Random random(static_cast<int>(GetParam()));
+  const auto forms = {Form::kArray, Form::kIds, Form::kOffsets, Form::kCoords};
+  for (const Form index_form : forms) {
+    for (const Form id_form : forms) {
+      // Either the Groups or the plain indices beside them drop entries, or both do.
+      for (int choice = 0; choice < rounds(8, 80); ++choice) {
+        Case recipe = random_case(random.bits(), 6000);
+        recipe.op = GetParam();
+        recipe = with_random_options(recipe);
+        recipe.index_form = index_form;
+        recipe.id_form = id_form;
+        recipe.compact = (choice & 1) != 0;
+        recipe.bounds = (choice & 2) != 0 ? Bounds::kDrop : random.up_to(Bounds::kWrap);
+        recipe.groups_bounds = (choice & 4) != 0 ? Bounds::kDrop : random.up_to(Bounds::kWrap);
+        recipe.strays = true;
+        ASSERT_TRUE(is_right(recipe, 3));
+      }
+    }
   }
 }
 
@@ -104,8 +131,8 @@ TEST(Forcing, ReachesEveryStrategy) {
   using enum Strategy;
   EXPECT_EQ(honoured(Operator::kAdd), (std::set{kSplitByColumn, kSplitByIndex, kOwnedRows}));
   EXPECT_TRUE(honoured(Operator::kMax).contains(kPrivateCopies));
-  EXPECT_TRUE(honoured(Operator::kSegmentMean).contains(kFullLoad));
-  EXPECT_TRUE(honoured(Operator::kSegmentMean).contains(kGrid));
+  EXPECT_TRUE(honoured(Operator::kSparseMean).contains(kFullLoad));
+  EXPECT_TRUE(honoured(Operator::kSparseMean).contains(kGrid));
   EXPECT_TRUE(honoured(Operator::kGatherNd).contains(kGrid));
 }
 

@@ -9,16 +9,18 @@ namespace {
 
 constexpr double kLarge = 0x1p24;  // Adding 1 to this float32 changes nothing; adding 2 does.
 
-/// The two ways to sum float32 `terms` into one element.
+/// The ways to sum float32 `terms` into one element.
 std::vector<Call> sums_of(const Array& terms) {
   const std::int64_t count = terms.size();
   const Array positions(DType::kInt32, {count});
   std::int32_t* position = positions.values<std::int32_t>().data();
   for (std::int32_t i = 0; i < count; ++i) position[i] = i;
-  return {
-      scatter_call(Operator::kAdd, float32s({0}), Array::full(DType::kInt32, {count, 1}, 0), terms),
-      segment_call(Operator::kSegmentSum, terms, positions,
-                   Array::full(DType::kInt32, {count}, 0))};
+  const Array zeros = Array::full(DType::kInt32, {count}, 0);
+  Call by_groups =
+      segment_call(Operator::kSegmentSum, terms, int64s({0, static_cast<double>(count)}));
+  by_groups.grouped_ids.form = Form::kOffsets;
+  return {scatter_call(Operator::kAdd, float32s({0}), zeros.viewed_as({count, 1}, {4, 4}), terms),
+          sparse_call(Operator::kSparseSum, terms, positions, zeros), by_groups};
 }
 
 /// kLarge, zeros to the end of 256 stretches, then two stretches that each sum to 1. The ones count
@@ -82,20 +84,28 @@ TEST(RunRule, LaterRunsBeginFromTheirFirstMember) {
 using RunLengths = testing::TestWithParam<Operator>;
 INSTANTIATE_TEST_SUITE_P(Each, RunLengths,
                          testing::Values(Operator::kScatterNd, Operator::kAdd, Operator::kSub,
-                                         Operator::kMul, Operator::kSegmentSum,
-                                         Operator::kSegmentMean, Operator::kSegmentSqrtn),
+                                         Operator::kMul, Operator::kScatterElements,
+                                         Operator::kSegmentSum, Operator::kSegmentMean,
+                                         Operator::kSegmentProd, Operator::kSegmentMax,
+                                         Operator::kSoftmax, Operator::kLogSumExp,
+                                         Operator::kSparseMin, Operator::kSparseSum,
+                                         Operator::kSparseMean, Operator::kSparseSqrtn),
                          kByName);
 
 Case float_case(Operator op, Random& random) {
-  return {
-      .op = op,
-      .dtype = random.one_in(2) ? DType::kFloat32 : random.pick(kFloatDTypes),
-      .source_rows = 300,
-      .order = random.up_to(Order::kSorted),
-      .values = op == Operator::kMul || random.one_in(2) ? Values::kOrdinary : Values::kCancelling,
-      .weights = random.up_to(Weights::kPerHead),
-      .destination = random.up_to(Destination::kInPlace),
-      .seed = random.bits()};
+  const bool multiplies = op == Operator::kMul || op == Operator::kSegmentProd;
+  const bool exponentiates = op == Operator::kSoftmax || op == Operator::kLogSumExp;
+  return with_random_options(
+      {.op = op,
+       .dtype = random.one_in(2) ? DType::kFloat32 : random.pick(kFloatDTypes),
+       .source_rows = 300,
+       .order = random.up_to(Order::kSorted),
+       .values = multiplies || exponentiates || op == Operator::kScatterElements || random.one_in(2)
+                     ? Values::kOrdinary
+                     : Values::kCancelling,
+       .weights = random.up_to(Weights::kPerHead),
+       .destination = random.up_to(Destination::kInPlace),
+       .seed = random.bits()});
 }
 
 TEST_P(RunLengths, OneRowAroundEachLevel) {
@@ -148,6 +158,8 @@ TEST_P(RunLengths, ManyLongRowsFarApartInATallTable) {
     recipe.rows = 50'000;
     recipe.columns = random.pick({1, 3});
     recipe.weights = Weights::kNone;
+    recipe.index_form = recipe.id_form = Form::kArray;
+    recipe.broadcast = Broadcast::kNone;
     const Call call = build(recipe);
     std::vector<std::int64_t> long_rows(100);
     for (std::int64_t& row : long_rows) row = random.below(recipe.rows);

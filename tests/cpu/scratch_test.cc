@@ -1,13 +1,11 @@
 // Scratch: how much a call takes, and what happens when it gets none.
-#include <unistd.h>
-
-#include <fstream>
 #include <new>
 
 #include "support/check.h"
 #include "support/cover.h"
 #include "support/guarded_scratch.h"
 #include "support/pools.h"
+#include "support/process.h"
 
 namespace strew::test {
 namespace {
@@ -15,7 +13,9 @@ namespace {
 /// 32 bytes per index, 2% of the bytes folded, and 16 MiB per worker.
 std::size_t promised_scratch(const Case& recipe, int workers) {
   const std::int64_t folded = recipe.entries * recipe.columns * item_size(recipe.dtype);
-  return 32 * recipe.entries + folded / 50 + (std::int64_t{workers} << 24);
+  const bool has_lines = is_elementwise(recipe.op) && recipe.broadcast != Broadcast::kAll;
+  return 32 * recipe.entries * (has_lines ? recipe.columns : 1) + folded / 50 +
+         (std::int64_t{workers} << 24);
 }
 
 std::size_t scratch_taken(const Call& call, Context context, Plan* plan = nullptr) {
@@ -44,41 +44,95 @@ TEST(Scratch, IsWhatThePlanSaysAndWithinThePromise) {
   }
 }
 
-// The 16 MiB hides any excess in a small call. These are large, and only planned: their values are
-// one broadcast row.
-TEST(Scratch, IsWithinThePromiseForLargeCalls) {
+/// A row-major call whose rows have two axes of these lengths. It can be planned but not run: its
+/// values have no memory behind them.
+Call widened_for_planning(Case& recipe, std::int64_t first, std::int64_t second) {
+  recipe.columns = 1;
+  recipe.row_rank = 2;
+  recipe.broadcast = Broadcast::kAll;
+  recipe.smaller_indices = false;
+  if (is_elementwise(recipe.op)) recipe.index_form = Form::kArray;
+  Call call = build(recipe);
+  recipe.columns = first * second;
+  const int before = has_axis(call.op) ? (call.axis + 3) % 3 : 0;
+  const auto widened = [&](Dims shape) {
+    shape[before > 0 ? 0 : shape.size() - 2] = first;
+    shape[before > 1 ? 1 : shape.size() - 1] = second;
+    return shape;
+  };
+  for (std::optional<Array>* values : {&call.data, &call.updates}) {
+    if (!*values) continue;
+    const Dims shape = widened((*values)->shape());
+    *values = (*values)->viewed_as(shape, contiguous_strides((*values)->dtype(), shape));
+  }
+  if (is_elementwise(call.op))
+    call.indices = call.indices->broadcast_to(widened(call.indices->shape()));
+  if (call.op == Operator::kScatterNd) call.shape = widened(call.shape);
+  return call;
+}
+
+// The 16 MiB hides any excess in a small call.
+TEST(Scratch, AndTheWorkspaceAreWithinThePromiseForLargeCalls) {
   Random random(1);
-  for (int round = 0; round < rounds(60, 600); ++round) {
-    Case recipe = random_case(round);
-    recipe = {.op = random.pick(
-                  {Operator::kAdd, Operator::kMax, Operator::kUpdate, Operator::kSegmentMean}),
-              .dtype = random.pick({DType::kUInt8, DType::kFloat16, DType::kFloat64}),
-              .entries = random.one_in(4) ? 1'500'000 : random.log_uniform(300'000),
-              .rows = random.log_uniform(100'000'000),
-              .columns = random.log_uniform(3'000'000),
-              .spread = recipe.spread};
-    const Array row(recipe.dtype, {recipe.columns});
-    const auto repeated = [&](std::int64_t rows) {
-      return ConstView(row.data(), recipe.dtype, {rows, recipe.columns}, {0, row.strides()[0]});
-    };
-    const std::vector<std::int64_t> named =
-        random_rows(recipe.entries, recipe.rows, recipe.spread, Order::kShuffled, random);
-    const auto call = [&](const Context& context) {
-      if (recipe.op == Operator::kSegmentMean) {
-        return sparse_segment_mean(repeated(recipe.rows), named, named, {recipe.rows}, context);
-      }
-      const auto scatter = recipe.op == Operator::kAdd   ? scatter_nd_add
-                           : recipe.op == Operator::kMax ? scatter_nd_max
-                                                         : scatter_nd_update;
-      return scatter(repeated(recipe.rows), {named, {recipe.entries, 1}}, repeated(recipe.entries),
-                     {}, context);
-    };
+  for (int round = 0; round < rounds(96, 960); ++round) {
+    Case recipe = with_random_options(
+        {.op = kAllOperators[round % kAllOperators.size()],
+         .dtype = random.pick({DType::kUInt8, DType::kFloat16, DType::kFloat64}),
+         .entries = random.one_in(12) ? 1'500'000 : random.log_uniform(300'000),
+         .rows = random.log_uniform(1'000'000),
+         .source_rows = random.log_uniform(1'000'000),
+         .row_rank = 2,
+         .spread = random.up_to(Spread::kOneLongRow),
+         .order = random.up_to(Order::kSorted),
+         .weights = random.up_to(Weights::kPerEntry),
+         .seed = random.bits()});
+    recipe.positions = std::min(recipe.positions, Positions::kReturned);
+    if (!accepts(recipe.op, recipe.dtype)) recipe.dtype = DType::kFloat32;
+    const std::int64_t first = random.log_uniform(2000);
+    const Call call = widened_for_planning(recipe, first, random.log_uniform(2000));
+    const ReadyCall ready(call);
+    const auto invoke = [&](const Context& context) { ready.invoke(context); };
     for (const Setting& setting : every_planning(random.pick(kWorkerCounts))) {
-      const Plan plan = explain(call, setting.context());
-      ASSERT_LE(plan.scratch_bytes, promised_scratch(recipe, setting.workers))
+      const Plan plan = explain(invoke, setting.context());
+      const std::size_t workspace = workspace_bytes(invoke, setting.context());
+      ASSERT_LE(std::max(plan.scratch_bytes, workspace), promised_scratch(recipe, setting.workers))
           << to_string(setting) << "\n"
           << plan << "\n"
+          << to_string(call) << "\n"
           << to_string(recipe);
+    }
+  }
+}
+
+TEST(Scratch, HoldsNoTransposedCopyAndNoRowPerEntry) {
+  for (const Operator op : kAllOperators) {
+    for (const int axis : {0, 1, 2}) {
+      if (axis > 0 && !has_axis(op)) continue;
+      for (const Form form : {Form::kArray, Form::kIds}) {
+        Case recipe = {.op = op,
+                       .entries = 50'000,
+                       .rows = 3000,
+                       .source_rows = 3000,
+                       .axis = axis,
+                       .id_form = form,
+                       .weights = Weights::kPerEntry,
+                       .positions = Positions::kReturned};
+        // The entries' rows take 800 MB.
+        const Call call = widened_for_planning(recipe, 64, 64);
+        EXPECT_LT(plan_of(call, Setting{.workers = 2}.context()).scratch_bytes,
+                  std::size_t{34} << 20)
+            << to_string(call);
+      }
+    }
+  }
+}
+
+TEST(Scratch, AnIndexThatIsBroadcastAlongRowsCountsOnce) {
+  for (const Operator op : {Operator::kScatterElements, Operator::kGatherElements}) {
+    for (const int axis : {0, 1, 2}) {
+      Case recipe = {.op = op, .entries = 500, .axis = axis};
+      const Plan plan = plan_of(widened_for_planning(recipe, 7, 9));
+      EXPECT_EQ((Dims{plan.entries, plan.columns}), (Dims{500, 63}));
     }
   }
 }
@@ -94,23 +148,15 @@ TEST(Scratch, HoldsOneCopyOfAnInputThatOverlapsOut) {
 }
 
 TEST(Scratch, AtMost64MiBIsKeptBetweenCalls) {
-#ifdef __SANITIZE_ADDRESS__
-  GTEST_SKIP() << "AddressSanitizer holds on to freed memory";
-#endif
-  const auto resident_bytes = [] {
-    std::int64_t mapped = 0;
-    std::int64_t resident = 0;
-    std::ifstream("/proc/self/statm") >> mapped >> resident;
-    return resident * sysconf(_SC_PAGESIZE);
-  };
+  if (kHasAddressSanitizer) GTEST_SKIP() << "AddressSanitizer holds on to freed memory";
   const Call call = build({.entries = 8'000'000, .rows = 5000, .columns = 1});
-  const std::int64_t before = resident_bytes();
+  const std::int64_t before = process_memory().resident;
   Plan plan;
   for (const std::int64_t entries : {2'000'000, 3'000'000, 8'000'000}) {
     scatter_nd_add(*call.data, {call.indices->data(), DType::kInt64, {entries, 1}},
                    {call.updates->data(), DType::kFloat32, {entries, 1}}, {},
                    {.strategy = Strategy::kSplitByIndex, .plan = &plan});
-    EXPECT_LE(resident_bytes() - before, 64 << 20);
+    EXPECT_LE(process_memory().resident - before, 64 << 20);
   }
   EXPECT_GT(plan.scratch_bytes, std::size_t{64} << 20);
 }

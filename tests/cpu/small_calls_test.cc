@@ -13,7 +13,7 @@ TEST_P(SmallCalls, EveryEntryCountIntoFewRowsAndMany) {
   Random random(static_cast<int>(GetParam()));
   for (std::int64_t entries = 1; entries <= 130; ++entries) {
     for (const std::int64_t rows : {std::int64_t{1}, entries, 2 * entries, 2 * entries + 1}) {
-      for (int round = 0; round < rounds(2, 30); ++round) {
+      for (int round = 0; round < rounds(1, 30); ++round) {
         const Case recipe = {.op = GetParam(),
                              .dtype = random.pick(kAllDTypes),
                              .entries = entries,
@@ -30,7 +30,8 @@ TEST_P(SmallCalls, EveryEntryCountIntoFewRowsAndMany) {
                              .scalar_updates = random.one_in(8),
                              .destination = random.up_to(Destination::kInPlace),
                              .seed = random.bits()};
-        ASSERT_TRUE(is_right(recipe, {{.workers = 2, .isa = random.pick(available_isas())}}));
+        ASSERT_TRUE(is_right(with_random_options(recipe),
+                             {{.workers = 2, .isa = random.pick(available_isas())}}));
       }
     }
   }

@@ -12,15 +12,17 @@ constexpr std::array kEachItemSize = {DType::kUInt8, DType::kFloat16, DType::kFl
 class Strides : public testing::TestWithParam<DType> {
  protected:
   Case draw() {
-    return {.op = random.pick({Operator::kAdd, Operator::kMax, Operator::kUpdate,
-                               Operator::kGatherNd, Operator::kSegmentSum, Operator::kSegmentMean}),
-            .dtype = GetParam(),
-            .spread = random.pick({Spread::kUniform, Spread::kHot, Spread::kDistinct}),
-            .order = random.up_to(Order::kSorted),
-            .bounds = random.up_to(Bounds::kDrop),
-            .strays = random.one_in(2),
-            .destination = random.up_to(Destination::kInPlace),
-            .seed = random.bits()};
+    using enum Operator;
+    return with_random_options(
+        {.op = random.pick({kAdd, kMax, kUpdate, kScatterElements, kGatherNd, kGather, kGatherDot,
+                            kSegmentSum, kSegmentMin, kSoftmax, kSparseSum, kSparseMean}),
+         .dtype = GetParam(),
+         .spread = random.pick({Spread::kUniform, Spread::kHot, Spread::kDistinct}),
+         .order = random.up_to(Order::kSorted),
+         .bounds = random.up_to(Bounds::kDrop),
+         .strays = random.one_in(2),
+         .destination = random.up_to(Destination::kInPlace),
+         .seed = random.bits()});
   }
 
   /// The number of elements in so many bytes, and one more and one less.
@@ -74,7 +76,7 @@ TEST_P(Strides, ATableThatIsReadManyTimesOver) {
   for (const std::int64_t width : elements_around({64, 512, 1024, 1600})) {
     for (int round = 0; round < rounds(2, 20); ++round) {
       Case recipe = draw();
-      if (is_scatter(recipe.op)) recipe.op = Operator::kSegmentSqrtn;
+      if (is_scatter(recipe.op)) recipe.op = Operator::kSparseSqrtn;
       recipe.entries = random.pick({200, 900});
       recipe.rows = random.pick({2, 40});
       recipe.source_rows = 17;

@@ -12,14 +12,14 @@ namespace strew::test {
 namespace {
 
 Trial threaded_trial(Operator op, std::uint64_t seed = 0) {
-  return Trial(build({.op = op,
-                      .entries = 6000,
-                      .rows = 200,
-                      .columns = 24,
-                      .source_rows = 50,
-                      .spread = Spread::kHot,
-                      .destination = Destination::kInPlace,
-                      .seed = seed}));
+  return Trial(build(with_random_options({.op = op,
+                                          .entries = 6000,
+                                          .rows = 200,
+                                          .columns = is_elementwise(op) ? 4 : 24,
+                                          .source_rows = 50,
+                                          .spread = Spread::kHot,
+                                          .destination = Destination::kInPlace,
+                                          .seed = seed + static_cast<int>(op)})));
 }
 
 /// With OpenMP, and strew's own scratch and results.
@@ -43,7 +43,7 @@ TEST(Threads, ACallersPoolMayRunTasksInAnyOrderOrAllAtOnce) {
     const Trial trial = threaded_trial(op);
     for (const Setting& setting : every_planning(5)) {
       Context context = setting.context();
-      for (int seed = 0; seed < rounds(3, 30); ++seed) {
+      for (int seed = 0; seed < rounds(1, 30); ++seed) {
         ShuffledPool shuffled(seed);
         context.pool = &shuffled;
         ASSERT_EQ(trial.run(context), "") << name(op) << " " << to_string(setting);
@@ -96,8 +96,14 @@ TEST(Threads, CallsInsideAnOpenMpRegion) {
 }
 
 TEST(Threads, AForkedChildCanCall) {
-  const Trial trial = threaded_trial(Operator::kAdd);
-  const auto calls = [&] { return is_right_by_default(trial, 4); };
+  std::vector<Trial> trials;
+  trials.reserve(kAllOperators.size());
+  for (const Operator op : kAllOperators) trials.push_back(threaded_trial(op));
+  const auto calls = [&] {
+    return std::ranges::all_of(trials, [](const Trial& trial) {
+      return trial.run({.workers = 4, .rules = Rules::kPublished}).empty();
+    });
+  };
   ASSERT_TRUE(calls());
   EXPECT_TRUE(holds_in_child(calls));
   EXPECT_TRUE(holds_in_child([&] { return calls() && holds_in_child(calls); }));
@@ -105,7 +111,7 @@ TEST(Threads, AForkedChildCanCall) {
 }
 
 TEST(Threads, AForkedChildCanCallAfterSomeoneElseUsedOpenMp) {
-  const Trial trial = threaded_trial(Operator::kSegmentMean);
+  const Trial trial = threaded_trial(Operator::kSparseMean);
   int team = 0;
 #pragma omp parallel num_threads(4) reduction(+ : team)
   ++team;

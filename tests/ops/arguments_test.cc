@@ -10,21 +10,22 @@ class Arguments : public testing::TestWithParam<Operator> {
  protected:
   /// A contiguous case with every optional array, and axes that strides can keep apart.
   Case draw() {
-    return {.op = GetParam(),
-            .dtype = random.one_in(2) ? DType::kFloat32 : random.pick(kAllDTypes),
-            .entries = random.pick({12, 600, 2400}),
-            .rows = random.pick({6, 120}),
-            .columns = random.pick({1, 6, 36}),
-            .source_rows = 30,
-            .batch_rank = random.between(1, 2),
-            .depth = random.between(1, 2),
-            .row_rank = random.between(1, 2),
-            .spread = random.pick({Spread::kUniform, Spread::kHot}),
-            .order = random.up_to(Order::kSorted),
-            .weights = random.up_to(Weights::kPerHead),
-            .accumulator_weights = random.one_in(2),
-            .destination = random.up_to(Destination::kInPlace),
-            .seed = random.bits()};
+    return with_random_options(
+        {.op = GetParam(),
+         .dtype = random.one_in(2) ? DType::kFloat32 : random.pick(kAllDTypes),
+         .entries = random.pick({12, 600, 2400}),
+         .rows = random.pick({6, 120}),
+         .columns = random.pick({1, 6, 36}),
+         .source_rows = 30,
+         .batch_rank = random.between(1, 2),
+         .depth = random.between(1, 2),
+         .row_rank = random.between(1, 2),
+         .spread = random.pick({Spread::kUniform, Spread::kHot}),
+         .order = random.up_to(Order::kSorted),
+         .weights = random.up_to(Weights::kPerHead),
+         .accumulator_weights = random.one_in(2),
+         .destination = random.up_to(Destination::kInPlace),
+         .seed = random.bits()});
   }
 
   Random random{static_cast<std::uint64_t>(GetParam())};
@@ -32,13 +33,16 @@ class Arguments : public testing::TestWithParam<Operator> {
 INSTANTIATE_TEST_SUITE_P(Each, Arguments, testing::ValuesIn(kAllOperators), kByName);
 
 TEST_P(Arguments, EveryLayoutOfEveryArray) {
-  for (const auto array : {&Layouts::data, &Layouts::indices, &Layouts::updates,
-                           &Layouts::segment_ids, &Layouts::weights, &Layouts::out}) {
-    const Layout last = array == &Layouts::out ? kLastWritableLayout : kLastLayout;
+  for (const auto array :
+       {&Layouts::data, &Layouts::indices, &Layouts::updates, &Layouts::segment_ids,
+        &Layouts::weights, &Layouts::out, &Layouts::arg_out}) {
+    const bool is_output = array == &Layouts::out || array == &Layouts::arg_out;
+    const Layout last = is_output ? kLastWritableLayout : kLastLayout;
     for (int layout = 1; layout <= static_cast<int>(last); ++layout) {
       for (int round = 0; round < rounds(2, 20); ++round) {
         Case recipe = draw();
         recipe.layouts.*array = static_cast<Layout>(layout);
+        if (array == &Layouts::arg_out) recipe.positions = Positions::kArgOut;
         ASSERT_TRUE(is_right(recipe, 4));
       }
     }
@@ -84,6 +88,7 @@ TEST_P(Arguments, EveryDepthAndRank) {
       recipe.row_rank = random.between(0, std::min(kMaxRank - depth, 14));
       recipe.batch_rank = random.between(0, kMaxRank - 1 - recipe.row_rank);
       recipe.batch_dims = random.between(0, 3);
+      recipe.axis = random.between(-recipe.row_rank - 1, recipe.row_rank);
       recipe.index_dtype = random.pick({DType::kInt32, DType::kInt64});
       recipe.bounds = random.up_to(Bounds::kDrop);
       recipe.strays = true;
@@ -99,12 +104,18 @@ TEST_P(Arguments, OutMayOverlapAnyInput) {
     for (int round = 0; round < rounds(10, 100); ++round) {
       Case recipe = draw();
       recipe.overlap = overlap;
+      recipe.overlaps_arg_out = random.one_in(2);
       recipe.destination = random.pick({Destination::kOut, Destination::kInPlace});
       recipe.scalar_updates = random.one_in(5);
       if (random.one_in(2)) {
         const Layout inputs = random.up_to(kLastLayout);
-        recipe.layouts = {inputs, inputs, inputs,
-                          inputs, inputs, random.up_to(kLastWritableLayout)};
+        recipe.layouts = {inputs,
+                          inputs,
+                          inputs,
+                          inputs,
+                          inputs,
+                          random.up_to(kLastWritableLayout),
+                          random.up_to(kLastWritableLayout)};
       }
       ASSERT_TRUE(is_right(recipe, 4));
     }
@@ -134,6 +145,7 @@ TEST(Bools, AnyNonzeroByteIsTrue) {
   EXPECT_EQ(
       numbers(scatter_nd_min(Array::full(DType::kBool, {2}, 1), index_column({0, 0, 0, 1}), bools)),
       (std::vector{1.0, 0.0}));
+  EXPECT_EQ(numbers(segment_prod(bools, int64s({0, 0, 0, 1}))), (std::vector{1.0, 0.0}));
 }
 
 TEST(Result, IsAlignedRowMajorAndOutlivesItsFirstHandle) {
@@ -160,7 +172,7 @@ TEST(Result, OfACallWithOutOwnsNothing) {
 
 TEST(Result, IsRightWhenItIsLargeAndMostlyEmpty) {
   // Large enough to be asked for as zeroed memory.
-  for (const Operator op : {Operator::kScatterNd, Operator::kSegmentMean}) {
+  for (const Operator op : {Operator::kScatterNd, Operator::kSparseMean, Operator::kSegmentMax}) {
     const Trial trial(build({.op = op, .entries = 500, .rows = 300'000, .columns = 32}));
     // The next result may get this one's memory.
     std::ranges::fill(invoke(trial.call()).values<float>(), 1);

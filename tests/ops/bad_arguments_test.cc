@@ -26,7 +26,7 @@ Call good_gather() {
   return {.op = Operator::kGatherNd, .data = ones({3, 4}), .indices = ones_i64({5, 1})};
 }
 Call good_segments() {
-  return segment_call(Operator::kSegmentSum, ones({3, 4}), ones_i64({5}), ones_i64({5}));
+  return sparse_call(Operator::kSparseSum, ones({3, 4}), ones_i64({5}), ones_i64({5}));
 }
 
 template <class Field, class Value>
@@ -60,13 +60,13 @@ TEST(BadArguments, ADtypeThatTheOperatorDoesNotTake) {
   for (const Operator op : kAllOperators) {
     for (const DType dtype : kAllDTypes) {
       if (accepts(op, dtype)) continue;
-      Call call = is_segment(op) ? good_segments() : good_scatter();
-      call.op = op;
-      call.data = ones({3, 4}, dtype);
-      call.updates = ones({5, 4}, dtype);
-      call.out.reset();
-      std::string reason = "data has dtype " + std::string(name(dtype)) + ", but must be ";
-      reason += op == Operator::kSegmentSqrtn ? "a real float" : "real";
+      Call call = build({.op = op});
+      for (std::optional<Array>* values : {&call.data, &call.updates}) {
+        if (*values) *values = ones((*values)->shape(), dtype);
+      }
+      std::string reason = op == Operator::kGatherDot ? "a" : "data";
+      reason += " has dtype " + std::string(name(dtype)) + ", but must be ";
+      reason += accepts(op, DType::kInt32) ? "real" : "a real float";
       if (op == Operator::kSub) reason = "bool values cannot be subtracted";
       EXPECT_EQ(error_of(call), "TypeError: " + std::string(name(op)) + ": " + reason);
     }
@@ -142,7 +142,7 @@ TEST(BadArguments, SegmentShapes) {
       error_of(with(good_segments(), &Call::segment_ids, ones_i64({4}))),
       start + "indices has shape (5,) and segment_ids (4,), but they must be 1-D and equally long");
   EXPECT_EQ(
-      error_of(segment_call(Operator::kSegmentSum, ones({3}), ones_i64({5, 1}), ones_i64({5, 1}))),
+      error_of(sparse_call(Operator::kSparseSum, ones({3}), ones_i64({5, 1}), ones_i64({5, 1}))),
       start +
           "indices has shape (5, 1) and segment_ids (5, 1), but they must be 1-D and equally long");
   for (const Dims& shape : {Dims{}, Dims{4}, Dims{5, 2}, Dims{5, 1}, Dims{5, 4, 1}}) {
@@ -160,7 +160,7 @@ TEST(BadArguments, NumSegments) {
   EXPECT_EQ(error_of(with(with(good_segments(), &Call::out, ones({2, 4})), &Call::num_segments, 3)),
             start + "num_segments is 3, but out has shape (2, 4)");
   EXPECT_EQ(error_of(with(good_segments(), &Call::bounds, Bounds::kWrap)),
-            start + "bounds that wrap need num_segments or out, to know where the end is");
+            start + "bounds that wrap need num_segments, to know where the end is");
   for (const DType dtype : {DType::kInt64, DType::kUInt64}) {
     const Call call = with(good_segments(), &Call::segment_ids, ones({5}, dtype));
     write_integer(dtype, call.segment_ids->storage().data(),
@@ -173,7 +173,8 @@ TEST(BadArguments, SizesThatOverflow) {
   EXPECT_EQ(
       error_of(with(good_segments(), &Call::num_segments, k2To62)),
       "ValueError: sparse_segment_sum: the result of shape (4611686018427387904, 4) is too large");
-  const Call into_zeros = with(good_scatter(), &Call::op, Operator::kScatterNd);
+  const Call into_zeros =
+      with(with(good_scatter(), &Call::op, Operator::kScatterNd), &Call::out, std::nullopt);
   EXPECT_EQ(error_of(with(into_zeros, &Call::shape, Dims{k2To62, 4})),
             "ValueError: scatter_nd: the result of shape (4611686018427387904, 4) is too large");
   EXPECT_EQ(error_of(with(into_zeros, &Call::shape, Dims{-3, 4})),
@@ -190,8 +191,8 @@ TEST(BadArguments, SizesThatOverflow) {
 TEST(BadArguments, AResultOfTooManyAxes) {
   const Dims ten(std::vector<std::int64_t>(10, 1));
   const Call call = {.op = Operator::kGatherNd, .data = ones(ten), .indices = ones_i64(ten)};
-  EXPECT_EQ(error_of(call), "ValueError: gather_nd: shapes " + to_string(ten) + " and " +
-                                to_string(ten) +
+  EXPECT_EQ(error_of(call), "ValueError: gather_nd: shapes " + to_string(slice(ten, 0, 9)) +
+                                " and " + to_string(ten) +
                                 " call for an array of 18 axes, but the limit is 16");
 }
 
@@ -250,6 +251,166 @@ TEST(BadArguments, AContextThatMakesNoSense) {
         error_of(good_scatter(), {.machine = &machine}),
         "ValueError: scatter_nd_add: the cores, caches and vectors of a machine must be positive");
   }
+}
+
+Call good_dense_segments() {
+  return segment_call(Operator::kSegmentMax, ones({5, 4}), ones_i64({5}));
+}
+Call good_elements() {
+  return scatter_call(Operator::kScatterElements, ones({3, 4}), ones_i64({5, 4}), ones({5, 4}));
+}
+Call good_dot() {
+  return {.op = Operator::kGatherDot,
+          .data = ones({3, 4}),
+          .indices = ones_i64({5}),
+          .updates = ones({2, 4}),
+          .segment_ids = ones_i64({5})};
+}
+
+TEST(BadArguments, AnAxisThatDataDoesNotHave) {
+  for (const Operator op : kAllOperators) {
+    if (!has_axis(op)) continue;
+    for (const int axis : {2, -3, INT32_MAX, INT32_MIN}) {
+      EXPECT_EQ(error_of(with(build({.op = op, .entries = 10}), &Call::axis, axis)),
+                "ValueError: " + std::string(name(op)) + ": axis is " + std::to_string(axis) +
+                    ", but data has shape (10, 8)");
+    }
+  }
+}
+
+TEST(BadArguments, IdsThatDoNotRunAlongTheAxis) {
+  for (const Dims& shape : {Dims{}, Dims{4}, Dims{6}, Dims{5, 1}}) {
+    EXPECT_EQ(error_of(with(good_dense_segments(), &Call::segment_ids, ones_i64(shape))),
+              "ValueError: segment_max: segment_ids has shape " + to_string(shape) +
+                  ", but must be 1-D and as long as axis 0 of data, of shape (5, 4)");
+  }
+}
+
+TEST(BadArguments, AFillForEmptySegmentsThatTheDtypeCannotHold) {
+  const Call call = with(good_dense_segments(), &Call::data, ones({5, 4}, DType::kInt8));
+  EXPECT_EQ(error_of(with(call, &Call::fill, 128)),
+            "ValueError: segment_max: fill has no exact value in int8");
+}
+
+TEST(BadArguments, WeightsForAMaxOrMin) {
+  const Call call = with(good_segments(), &Call::op, Operator::kSparseMin);
+  EXPECT_EQ(error_of(with(call, &Call::weights, ones({5}))),
+            "ValueError: sparse_segment_min: a max or a min takes no weights");
+}
+
+TEST(BadArguments, PositionsOfWhatIsNoMaxOrMin) {
+  for (const Operator op : kAllOperators) {
+    const Call call = build({.op = op, .destination = Destination::kOut});
+    const bool can_ask = is_segment(op) || (is_scatter(op) && op != Operator::kScatterNd);
+    if (!can_ask || has_positions(call.reduction())) continue;
+    const std::string error =
+        "ValueError: " + std::string(name(op)) + ": only a max or a min has positions to return";
+    EXPECT_EQ(error_of(with(call, &Call::return_arg, true)), error);
+    EXPECT_EQ(error_of(with(call, &Call::arg_out, ones_i64(call.out->shape()))), error);
+  }
+}
+
+TEST(BadArguments, ArgOut) {
+  const std::string start = "segment_max: arg_out";
+  const Call call = good_dense_segments();
+  EXPECT_EQ(error_of(with(call, &Call::arg_out, ones({2, 4}, DType::kInt32))),
+            "TypeError: " + start + " has dtype int32, but the result has int64");
+  EXPECT_EQ(error_of(with(call, &Call::arg_out, ones_i64({2}))),
+            "ValueError: " + start + " has shape (2,), but the result has (2, 4)");
+  EXPECT_EQ(
+      error_of(with(call, &Call::arg_out, ones_i64({1, 4}).broadcast_to({2, 4}))),
+      "ValueError: " + start + ", of shape (2, 4) and byte strides (0, 8), may overlap itself");
+  Call both = with(with(call, &Call::out, ones({2, 4})), &Call::arg_out, ones_i64({2, 4}));
+  Array::overlap(*both.out, *both.arg_out, 24);
+  EXPECT_EQ(error_of(both), "ValueError: " + start + " overlaps out");
+}
+
+TEST(BadArguments, AFailedCallLeavesReturnArgAlone) {
+  std::optional<Tensor> positions;
+  EXPECT_THROW(segment_max(ones({2}), int64s({0, -1}), {.return_arg = &positions}), IndexError);
+  EXPECT_FALSE(positions.has_value());
+}
+
+TEST(BadArguments, ElementShapes) {
+  for (const Operator op : {Operator::kScatterElements, Operator::kGatherElements}) {
+    for (const Dims& shape : {Dims{5}, Dims{5, 5}, Dims{5, 4, 1}}) {
+      EXPECT_EQ(
+          error_of(with(with(good_elements(), &Call::op, op), &Call::indices, ones_i64(shape))),
+          "ValueError: " + std::string(name(op)) + ": indices has shape " + to_string(shape) +
+              ", but needs the rank of data, of shape (3, 4), and must be no larger except on axis "
+              "0");
+    }
+  }
+  EXPECT_EQ(error_of(with(good_elements(), &Call::updates, ones({5, 3}))),
+            "ValueError: scatter_elements: updates has shape (5, 3), but indices of shape (5, 4) "
+            "into data of shape (3, 4) need (5, 4)");
+}
+
+TEST(BadArguments, AReductionThatTheDtypeDoesNotHave) {
+  for (const auto& [reduce, dtype] : {std::pair{Reduce::kSub, DType::kBool},
+                                      {Reduce::kMul, DType::kComplex64},
+                                      {Reduce::kMax, DType::kComplex128}}) {
+    Call call =
+        scatter_call(Operator::kScatterElements, ones({3}, dtype), ones_i64({5}), ones({5}, dtype));
+    call.reduce = reduce;
+    EXPECT_TRUE(error_of(call).starts_with("TypeError: scatter_elements: ")) << name(dtype);
+  }
+}
+
+TEST(BadArguments, GatherDot) {
+  EXPECT_EQ(error_of(good_dot()), "no error");
+  EXPECT_EQ(error_of(with(good_dot(), &Call::updates, ones({2, 4}, DType::kFloat64))),
+            "TypeError: gather_dot: b has dtype float64, but a has float32");
+  EXPECT_EQ(error_of(with(good_dot(), &Call::segment_ids, ones_i64({4}))),
+            "ValueError: gather_dot: a_indices has shape (5,) and b_indices (4,), but they must be "
+            "1-D and equally long");
+  for (const Dims& shape : {Dims{2}, Dims{2, 5}, Dims{2, 1, 4}}) {
+    EXPECT_EQ(error_of(with(good_dot(), &Call::updates, ones(shape))),
+              "ValueError: gather_dot: a has shape (3, 4) and b " + to_string(shape) +
+                  ", but their rows need one shape, with at least one axis");
+  }
+  EXPECT_EQ(error_of(with(good_dot(), &Call::out, ones({5, 4}))),
+            "ValueError: gather_dot: out has shape (5, 4), but the result has (5,)");
+}
+
+TEST(BadArguments, GroupsThatDoNotFitTheCall) {
+  const Grouped two_segments = {Form::kIds};
+  const Call dense = with(good_dense_segments(), &Call::grouped_ids, two_segments);
+  EXPECT_EQ(error_of(with(dense, &Call::segment_ids, ones_i64({4}))),
+            "ValueError: segment_max: segment_ids has shape (4,), but must be 1-D and as long as "
+            "axis 0 of data, of shape (5, 4)");
+  EXPECT_EQ(
+      error_of(with(dense, &Call::num_segments, 3)),
+      "ValueError: segment_max: num_segments is 3, but segment_ids is a Groups of 2 segments");
+  EXPECT_EQ(error_of(with(dense, &Call::out, ones({3, 4}))),
+            "ValueError: segment_max: out has shape (3, 4), but the result has (2, 4)");
+
+  // Offsets that run past the data.
+  const Call by_offsets = with(dense, &Call::grouped_ids, Grouped{Form::kOffsets});
+  EXPECT_TRUE(error_of(with(by_offsets, &Call::segment_ids, int64s({0, 2, 6})))
+                  .starts_with("ValueError: segment_max: segment_ids has shape (6,)"));
+
+  const std::string table = ", but must index data of shape (3, 4) from axis 0";
+  EXPECT_EQ(
+      error_of(with(good_segments(), &Call::grouped_indices, Grouped{Form::kIds, {4}})),
+      "ValueError: sparse_segment_sum: indices is a Groups whose segments have shape (4,)" + table);
+  EXPECT_EQ(
+      error_of(
+          with(good_segments(), &Call::grouped_indices, Grouped{Form::kIds, {.compact = true}})),
+      "ValueError: sparse_segment_sum: indices is a compact Groups whose segments have shape (1,)" +
+          table);
+  const Call by_coords = with(good_gather(), &Call::indices, ones_i64({5, 2}));
+  EXPECT_EQ(error_of(with(by_coords, &Call::grouped_indices, Grouped{Form::kCoords, {}, {3, 3}})),
+            "ValueError: gather_nd: indices is a Groups whose segments have shape (3, 3)" + table);
+}
+
+TEST(BadArguments, GroupsOnAnotherDevice) {
+  const Array data = ones({5});
+  const Groups groups(ones_i64({5}));
+  EXPECT_EQ(error_of([&] {
+              segment_sum(data.relocated(data.data(), {DeviceType::kCuda, 0}), groups);
+            }),
+            "ValueError: segment_sum: segment_ids is on the CPU, but another array is on GPU 0");
 }
 
 }  // namespace

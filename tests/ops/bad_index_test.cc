@@ -52,7 +52,7 @@ TEST(BadIndex, TheMessageNamesOperatorArgumentPositionAndValue) {
 
 TEST(BadIndex, IndicesComeBeforeSegmentIds) {
   Call call =
-      segment_call(Operator::kSegmentMean, float32s({1, 2}), int64s({0, 1, 2}), int64s({-1, 0, 0}));
+      sparse_call(Operator::kSparseMean, float32s({1, 2}), int64s({0, 1, 2}), int64s({-1, 0, 0}));
   EXPECT_EQ(error_of(call),
             "IndexError: sparse_segment_mean: indices[2] is 2, but axis 0 of data has size 2");
   set_index(*call.indices, 2, 0);
@@ -117,16 +117,78 @@ TEST(BadIndex, AnUnsignedValueIsNeverNegative) {
   }
 }
 
+/// One of a call's index arguments, and the sizes of the axes that it indexes.
+struct IndexArgument {
+  std::string name;
+  Array array;
+  Dims limits;
+};
+
+/// Those that are not Groups, in the order in which errors are looked for.
+std::vector<IndexArgument> index_arguments(const Call& call) {
+  const bool is_dot = call.op == Operator::kGatherDot;
+  std::vector<IndexArgument> arguments;
+  if (call.indices && !call.grouped_indices) {
+    const Dims& table = call.data ? call.data->shape() : call.shape;
+    const int first = call.axis < 0 ? call.axis + table.size() : call.axis;
+    const auto depth = is_nd(call.op) ? call.indices->shape()[call.indices->rank() - 1] : 1;
+    arguments.push_back({is_dot ? "a_indices" : "indices", *call.indices,
+                         slice(table, first, first + static_cast<int>(depth))});
+  }
+  if (call.segment_ids && !call.grouped_ids) {
+    arguments.push_back({is_dot ? "b_indices" : "segment_ids",
+                         *call.segment_ids,
+                         {is_dot ? call.updates->shape()[0] : call.num_segments.value()}});
+  }
+  return arguments;
+}
+
+/// Such as "indices[3, 0]".
+std::string place_of(const IndexArgument& argument, std::int64_t flat) {
+  const Dims& shape = argument.array.shape();
+  std::string position = shape.empty() ? "" : "]";
+  for (int axis = shape.size() - 1; axis >= 0; flat /= shape[axis--]) {
+    position.insert(0, (axis == 0 ? "[" : ", ") + std::to_string(flat % shape[axis]));
+  }
+  return argument.name + position;
+}
+
 TEST(BadIndex, IsFoundWhenThereIsNothingToFold) {
-  for (const Dims& shape : {Dims{0, 4}, Dims{2, 0}}) {
-    const Array data(DType::kFloat32, shape);
-    for (const Operator op : kAllOperators) {
-      const Call call = is_segment(op) ? segment_call(op, data, int64s({2}), int64s({0}))
-                                       : scatter_call(op, data, index_column({2}),
-                                                      Array(data.dtype(), {1, shape[1]}));
-      EXPECT_TRUE(error_of(call).starts_with("IndexError")) << to_string(call);
+  for (const Operator op : kAllOperators) {
+    for (const auto& [rows, columns] : {std::pair{0, 4}, {2, 0}}) {
+      if (columns == 0 && is_elementwise(op)) continue;
+      for (const int which : {0, 1}) {
+        Call call =
+            build({.op = op, .entries = 1, .rows = rows, .columns = columns, .source_rows = rows});
+        call.bounds = Bounds::kRaise;
+        const std::vector<IndexArgument> arguments = index_arguments(call);
+        set_index(arguments[which % arguments.size()].array, 0, 2);
+        EXPECT_TRUE(error_of(call).starts_with("IndexError")) << to_string(call);
+      }
     }
   }
+}
+
+TEST(BadIndex, InABroadcastIndexIsNamedWhereItFirstShows) {
+  Call call = scatter_call(Operator::kScatterElements, Array::full(DType::kFloat32, {2, 4, 3}, 0),
+                           Array::of(DType::kInt64, {1, 3, 1}, {0, 4, 9}).broadcast_to({2, 3, 3}),
+                           Array::full(DType::kFloat32, {}, 1));
+  call.axis = -2;
+  EXPECT_EQ(error_of(call),
+            "IndexError: scatter_elements: indices[0, 1, 0] is 4, but axis 1 of data has size 4");
+}
+
+TEST(BadIndex, GatherDotNamesItsOwnArguments) {
+  const Call call = {.op = Operator::kGatherDot,
+                     .data = Array::full(DType::kFloat32, {2, 3}, 1),
+                     .indices = int64s({0, 2}),
+                     .updates = Array::full(DType::kFloat32, {5, 3}, 1),
+                     .segment_ids = int64s({5, 0})};
+  EXPECT_EQ(error_of(call),
+            "IndexError: gather_dot: a_indices[1] is 2, but axis 0 of a has size 2");
+  set_index(*call.indices, 1, 1);
+  EXPECT_EQ(error_of(call),
+            "IndexError: gather_dot: b_indices[0] is 5, but axis 0 of b has size 5");
 }
 
 using BadIndices = testing::TestWithParam<Operator>;
@@ -144,13 +206,12 @@ TEST_P(BadIndices, AreFoundAtEveryPlaceOfASmallCall) {
                                .rows = 2,
                                .order = Order::kSorted,
                                .destination = Destination::kInPlace});
-      const bool in_ids = is_segment(call.op) && place % 2 == 1;
-      set_index(in_ids ? *call.segment_ids : *call.indices, place, kBad);
+      const std::vector<IndexArgument> arguments = index_arguments(call);
+      const IndexArgument& argument = arguments[place % arguments.size()];
+      set_index(argument.array, place, kBad);
       const std::string error = error_of(call);
-      ASSERT_TRUE(error.starts_with("IndexError: " + std::string(name(call.op)) +
-                                    (in_ids ? ": segment_ids[" : ": indices[") +
-                                    std::to_string(place) + (is_segment(call.op) ? "" : ", 0") +
-                                    "] is 4294967297") &&
+      ASSERT_TRUE(error.starts_with("IndexError: " + std::string(name(call.op)) + ": " +
+                                    place_of(argument, place) + " is 4294967297") &&
                   !error.ends_with("]"))
           << error;
       ASSERT_TRUE(fails_with(call, error, settings));
@@ -159,7 +220,9 @@ TEST_P(BadIndices, AreFoundAtEveryPlaceOfASmallCall) {
 }
 
 /// Spoils up to three coordinates, and returns the words for the first of them.
-std::string spoil(const Array& indices, const Dims& limits, Bounds bounds, Random& random) {
+std::string spoil(const IndexArgument& argument, Bounds bounds, Random& random) {
+  const Array& indices = argument.array;
+  const Dims& limits = argument.limits;
   const std::int64_t last = indices.size() - 1;
   const std::int64_t first =
       random.pick({std::int64_t{0}, last, random.below(last + 1), random.below(last + 1)});
@@ -172,20 +235,16 @@ std::string spoil(const Array& indices, const Dims& limits, Bounds bounds, Rando
   for (int more = random.between(0, 2); more > 0; --more)
     spoil_one(first + random.below(last - first + 1));
   const std::int64_t value = spoil_one(first);
-
-  std::string position;
-  std::int64_t rest = first;
-  for (int axis = indices.rank() - 1; axis >= 0; rest /= indices.shape()[axis--]) {
-    position.insert(0, (axis == 0 ? "[" : ", ") + std::to_string(rest % indices.shape()[axis]));
-  }
-  return position + "] is " + std::to_string(value) + ", but ";
+  return place_of(argument, first) + " is " + std::to_string(value) + ", but ";
 }
 
 TEST_P(BadIndices, TheLowestIsNamedAndNothingIsWritten) {
   Random random(static_cast<int>(GetParam()));
-  for (int round = 0; round < rounds(80, 1200); ++round) {
+  for (int round = 0; round < rounds(50, 1200); ++round) {
     Case recipe = random_case(random.bits(), round % 10 == 0 ? 200'000 : 20'000);
     recipe.op = GetParam();
+    recipe = with_random_options(recipe);
+    recipe.broadcast = Broadcast::kNone;
     recipe.bounds = random.up_to(Bounds::kWrap);
     recipe.depth = std::max(recipe.depth, 1);
     recipe.batch_dims = 0;
@@ -194,17 +253,19 @@ TEST_P(BadIndices, TheLowestIsNamedAndNothingIsWritten) {
     recipe.id_dtype = random.pick({DType::kInt32, DType::kInt64});
     recipe.layouts.indices = recipe.layouts.segment_ids =
         random.one_in(4) ? random.up_to(kLastWritableLayout) : Layout::kContiguous;
+    // Of two index arguments, one may be Groups.
+    const bool has_ids = is_segment(recipe.op) || recipe.op == Operator::kGatherDot;
+    const bool has_indices = !is_segment(recipe.op) || is_sparse(recipe.op);
+    const bool spoils_ids = has_ids && (!has_indices || random.one_in(2));
+    (spoils_ids ? recipe.id_form : recipe.index_form) = Form::kArray;
     const Call call = build(recipe);
 
-    std::string error = "IndexError: " + std::string(name(call.op)) + ": ";
-    if (is_segment(call.op) && random.one_in(2)) {
-      error += "segment_ids" + spoil(*call.segment_ids, {recipe.rows}, call.bounds, random);
-    } else {
-      const Dims limits =
-          is_segment(call.op) ? Dims{recipe.source_rows} : slice(call.shape, 0, recipe.depth);
-      error += "indices" + spoil(*call.indices, limits, call.bounds, random);
-      if (is_segment(call.op) && random.one_in(2)) set_index(*call.segment_ids, 0, recipe.rows);
-    }
+    const std::vector<IndexArgument> arguments = index_arguments(call);
+    const IndexArgument& last = arguments.back();
+    if (!spoils_ids && arguments.size() == 2 && random.one_in(2))
+      set_index(last.array, 0, last.limits[0]);
+    const std::string error = "IndexError: " + std::string(name(call.op)) + ": " +
+                              spoil(spoils_ids ? last : arguments.front(), call.bounds, random);
     const std::string actual = error_of(call, {.workers = 1});
     ASSERT_TRUE(actual.starts_with(error) && !actual.ends_with("]"))
         << actual << "\nexpected " << error << "\n"

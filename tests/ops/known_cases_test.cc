@@ -63,25 +63,75 @@ testing::AssertionResult scatters_to(const Scatter& small, DType dtype, const Nu
   return testing::AssertionSuccess();
 }
 
-/// One segment of all the values, at each width.
-testing::AssertionResult reduces_to(Operator op, DType dtype, const Numbers& values,
-                                    DType result_dtype, double expected) {
-  Numbers positions(values.size());
-  std::iota(positions.begin(), positions.end(), 0);
+struct Segments {
+  Operator op;
+  Numbers values;
+  Numbers ids;  ///< Negative ones are dropped.
+  std::int64_t count = 1;
+  double fill = 0;
+};
+
+/// The same numbers with the two axes swapped.
+Array transposed(const Array& array) {
+  const Dims& shape = array.shape();
+  const Dims& strides = array.strides();
+  return {array.viewed_as({shape[1], shape[0]}, {strides[1], strides[0]}), Layout::kContiguous};
+}
+
+/// At each width, along either axis, with and without Groups, and also behind 5,000 entries that
+/// are dropped. A max or min must find `positions`, if there are any.
+testing::AssertionResult segments_give(const Segments& small, DType dtype, const Numbers& expected,
+                                       const Numbers& positions = {}) {
+  Random random(small.values.size());
   for (const int width : kWidths) {
-    const Call call = segment_call(op, widened(dtype, values, width), int64s(positions),
-                                   int64s(Numbers(values.size(), 0)));
-    testing::AssertionResult result = gives(call, widened(result_dtype, {expected}, width));
-    if (!result) return result;
+    for (const int padding : {0, width < 17 ? 5000 : 300}) {
+      Segments padded = small;
+      padded.values.insert(padded.values.begin(), padding, 1);
+      padded.ids.insert(padded.ids.begin(), padding, -1);
+      Numbers entries(padded.ids.size());
+      std::iota(entries.begin(), entries.end(), 0);
+      Call call = sparse_call(small.op, widened(dtype, padded.values, width), int64s(entries),
+                              int64s(padded.ids));
+      call.num_segments = small.count;
+      call.bounds = Bounds::kDrop;
+      call.fill = small.fill;
+      call.return_arg = !positions.empty();
+
+      Numbers values = expected;
+      if (small.op == Operator::kSoftmax) values.insert(values.begin(), padding, 0);
+      Answer answer = widened(result_dtype(call), values, width);
+      Numbers shifted = positions;
+      for (double& position : shifted) position += position < 0 ? 0 : padding;
+      answer.positions = widened(DType::kInt64, shifted, width);
+      if (has_axis(call.op) && random.one_in(2)) {
+        call.axis = 1;
+        call.data = transposed(*call.data);
+        answer = {transposed(answer), transposed(*answer.positions)};
+      }
+      for (const Form form : {Form::kArray, Form::kIds}) {
+        call.grouped_ids = {form, {.num_segments = small.count, .bounds = Bounds::kDrop}};
+        testing::AssertionResult result = gives(call, answer);
+        if (!result) return result;
+      }
+    }
   }
   return testing::AssertionSuccess();
 }
 
+/// One segment of all the values.
+testing::AssertionResult reduces_to(Operator op, DType dtype, const Numbers& values,
+                                    DType expected_dtype, double expected) {
+  const Call call = segment_call(op, Array(dtype, {0}), int64s({}));
+  if (result_dtype(call) != expected_dtype) return testing::AssertionFailure() << "another dtype";
+  return segments_give({op, values, Numbers(values.size(), 0)}, dtype, {expected});
+}
+
 TEST(KnownCases, HalfTypesKeepAWideSumAndCount) {
   for (const DType dtype : {DType::kBFloat16, DType::kFloat16}) {
-    const Operator mean = Operator::kSegmentMean;
-    EXPECT_TRUE(reduces_to(mean, dtype, repeated({{1, 750}, {0, 250}}), dtype, 0.75));
-    EXPECT_TRUE(reduces_to(mean, dtype, repeated({{100, 3}, {0, 297}}), dtype, 1));
+    for (const Operator mean : {Operator::kSegmentMean, Operator::kSparseMean}) {
+      EXPECT_TRUE(reduces_to(mean, dtype, repeated({{1, 750}, {0, 250}}), dtype, 0.75));
+      EXPECT_TRUE(reduces_to(mean, dtype, repeated({{100, 3}, {0, 297}}), dtype, 1));
+    }
     // Each 1 alone would be rounded away.
     EXPECT_TRUE(
         scatters_to({Operator::kAdd, {2048}, Numbers(16, 0), Numbers(16, 1)}, dtype, {2064}));
@@ -105,12 +155,18 @@ TEST(KnownCases, ASumOfOnesNeitherStallsNorLosesUpdates) {
 
 TEST(KnownCases, IntegerSegmentsWidenAsInNumPy) {
   using enum DType;
-  const Operator sum = Operator::kSegmentSum;
-  EXPECT_TRUE(reduces_to(Operator::kSegmentMean, kInt32, {-7, 2}, kFloat64, -2.5));
-  EXPECT_TRUE(reduces_to(Operator::kSegmentMean, kBool, {1, 0, 0, 0}, kFloat64, 0.25));
-  EXPECT_TRUE(reduces_to(sum, kInt8, {100, 100, 100}, kInt64, 300));
-  EXPECT_TRUE(reduces_to(sum, kUInt8, {200, 200}, kUInt64, 400));
-  EXPECT_TRUE(reduces_to(sum, kBool, {1, 1, 1}, kInt64, 3));
+  for (const Operator mean : {Operator::kSegmentMean, Operator::kSparseMean}) {
+    EXPECT_TRUE(reduces_to(mean, kInt32, {-7, 2}, kFloat64, -2.5));
+    EXPECT_TRUE(reduces_to(mean, kBool, {1, 0, 0, 0}, kFloat64, 0.25));
+  }
+  for (const Operator sum : {Operator::kSegmentSum, Operator::kSparseSum}) {
+    EXPECT_TRUE(reduces_to(sum, kInt8, {100, 100, 100}, kInt64, 300));
+    EXPECT_TRUE(reduces_to(sum, kUInt8, {200, 200}, kUInt64, 400));
+    EXPECT_TRUE(reduces_to(sum, kBool, {1, 1, 1}, kInt64, 3));
+  }
+  EXPECT_TRUE(reduces_to(Operator::kSegmentProd, kInt8, {100, -100, 100}, kInt64, -1'000'000));
+  EXPECT_TRUE(reduces_to(Operator::kSegmentProd, kUInt8, {200, 200}, kUInt64, 40'000));
+  EXPECT_TRUE(reduces_to(Operator::kSegmentMax, kInt8, {-100, -7}, kInt8, -7));
 }
 
 TEST(KnownCases, IntegersWrapAndBoolsAreLogicInAScatter) {
@@ -132,21 +188,27 @@ TEST(KnownCases, ADroppedEntryDoesNotShiftTheRuns) {
     EXPECT_TRUE(scatters_to({Operator::kAdd, {0}, indices, updates, Bounds::kDrop}, DType::kFloat32,
                             {sum}));
 
-    // In a segment operator, either index drops the entry.
+    EXPECT_TRUE(segments_give({Operator::kSegmentSum, updates, indices}, DType::kFloat32, {sum}));
+
+    // In a sparse segment operator, either index drops the entry.
     const Array table = float32s({0x1p24, 1});
     for (const bool by_id : {false, true}) {
-      Call call = segment_call(Operator::kSegmentSum, table,
-                               int64s(repeated({{0, 1}, {by_id ? 1 : 2, 1}, {1, ones}})),
-                               int64s(by_id ? indices : Numbers(indices.size(), 0)));
+      Call call = sparse_call(Operator::kSparseSum, table,
+                              int64s(repeated({{0, 1}, {by_id ? 1 : 2, 1}, {1, ones}})),
+                              int64s(by_id ? indices : Numbers(indices.size(), 0)));
       call.bounds = Bounds::kDrop;
+      EXPECT_TRUE(gives(call, float32s({sum})));
+      call.grouped_ids = {Form::kIds, {.bounds = Bounds::kDrop}};
+      EXPECT_TRUE(gives(call, float32s({sum})));
+      call.grouped_indices = {Form::kIds, {.num_segments = 2, .bounds = Bounds::kDrop}};
       EXPECT_TRUE(gives(call, float32s({sum})));
     }
   }
 }
 
 TEST(KnownCases, ADroppedEntryDoesNotCountTowardAMean) {
-  Call call = segment_call(Operator::kSegmentMean, float32s({2, 4}), int64s({0, 9, 1, 1, 7}),
-                           int64s({0, 0, 0, 5, 1}));
+  Call call = sparse_call(Operator::kSparseMean, float32s({2, 4}), int64s({0, 9, 1, 1, 7}),
+                          int64s({0, 0, 0, 5, 1}));
   call.bounds = Bounds::kDrop;
   call.num_segments = 2;
   EXPECT_TRUE(gives(call, float32s({3, 0})));
@@ -166,6 +228,10 @@ TEST(KnownCases, ANanWinsFromAnyPosition) {
         }
       }
       EXPECT_TRUE(scatters_to(scatter, dtype, Numbers(7, kNan)));
+      const Operator by_segment =
+          op == Operator::kMin ? Operator::kSegmentMin : Operator::kSparseMax;
+      EXPECT_TRUE(segments_give({by_segment, scatter.updates, scatter.indices, 7}, dtype,
+                                {kNan, kNan, kNan, kNan, kNan, kNan, 1}, {2, 6, 7, 10, 15, 17, 0}));
     }
   }
 }
@@ -175,6 +241,12 @@ TEST(KnownCases, NanAndInfinityAreNotTakenForEmpty) {
     const Numbers data = {0, -kInfinity, -kInfinity};
     EXPECT_TRUE(scatters_to({Operator::kMax, data, {1, 2}, {kNan, -kInfinity}}, dtype,
                             {0, kNan, -kInfinity}));
+    for (const Numbers& positions : {Numbers{}, Numbers{-1, 0, 1}}) {
+      EXPECT_TRUE(segments_give({Operator::kSegmentMax, {kNan, -kInfinity}, {1, 2}, 3}, dtype,
+                                {0, kNan, -kInfinity}, positions));
+      EXPECT_TRUE(segments_give({Operator::kSparseMin, {kNan, kInfinity}, {1, 2}, 3, 7}, dtype,
+                                {7, kNan, kInfinity}, positions));
+    }
   }
 }
 
@@ -187,6 +259,11 @@ TEST(KnownCases, NegativeZeroIsBelowPositiveZero) {
                             Numbers(4, 0.0)));
     EXPECT_TRUE(scatters_to({Operator::kMin, {1, 1, -0.0, 0.0}, indices, updates}, dtype,
                             Numbers(4, -0.0)));
+    const Numbers zeros = {-0.0, 0.0, 0.0, -0.0};
+    EXPECT_TRUE(
+        segments_give({Operator::kSegmentMax, zeros, {0, 0, 1, 1}, 2}, dtype, {0.0, 0.0}, {1, 2}));
+    EXPECT_TRUE(segments_give({Operator::kSegmentMin, zeros, {0, 0, 1, 1}, 2}, dtype, {-0.0, -0.0},
+                              {0, 3}));
   }
 }
 
@@ -234,9 +311,8 @@ TEST(KnownCases, DepthZeroNamesTheWholeArray) {
 }
 
 TEST(KnownCases, NoIndices) {
-  for (const Operator op :
-       {Operator::kSegmentSum, Operator::kSegmentMean, Operator::kSegmentSqrtn}) {
-    Call call = segment_call(op, Array::full(DType::kFloat32, {3, 2}, 1), int64s({}), int64s({}));
+  for (const Operator op : {Operator::kSparseSum, Operator::kSparseMean, Operator::kSparseSqrtn}) {
+    Call call = sparse_call(op, Array::full(DType::kFloat32, {3, 2}, 1), int64s({}), int64s({}));
     EXPECT_TRUE(gives(call, Array(DType::kFloat32, {0, 2})));
     call.num_segments = 2;
     EXPECT_TRUE(gives(call, Array::full(DType::kFloat32, {2, 2}, 0)));
@@ -244,22 +320,22 @@ TEST(KnownCases, NoIndices) {
 }
 
 TEST(KnownCases, WeightsSetTheDivisorAndAZeroDivisorGivesZero) {
-  Call call = segment_call(Operator::kSegmentSum, float32s({10, 5}), int64s({0, 1, 0, 1, 0}),
-                           int64s({0, 0, 1, 1, 2}));
+  Call call = sparse_call(Operator::kSparseSum, float32s({10, 5}), int64s({0, 1, 0, 1, 0}),
+                          int64s({0, 0, 1, 1, 2}));
   call.weights = float32s({3, 4, 2, -2, 0});
   EXPECT_TRUE(gives(call, float32s({50, 10, 0})));
-  call.op = Operator::kSegmentMean;
+  call.op = Operator::kSparseMean;
   EXPECT_TRUE(gives(call, float32s({50.0F / 7, 0, 0})));
-  call.op = Operator::kSegmentSqrtn;
+  call.op = Operator::kSparseSqrtn;
   EXPECT_TRUE(gives(call, float32s({10, 10 / std::sqrt(8.0F), 0})));
 }
 
 TEST(KnownCases, AWeightedProductIsRoundedBeforeItIsAdded) {
   // (1 + 2^-12)^2 = 1 + 2^-11 + 2^-24. A fused multiply-add would leave the last term.
   for (const int width : kWidths) {
-    Call call = segment_call(Operator::kSegmentSum,
-                             widened(DType::kFloat32, {-1 - 0x1p-11, 1 + 0x1p-12}, width),
-                             int64s({0, 1}), int64s({0, 0}));
+    Call call = sparse_call(Operator::kSparseSum,
+                            widened(DType::kFloat32, {-1 - 0x1p-11, 1 + 0x1p-12}, width),
+                            int64s({0, 1}), int64s({0, 0}));
     call.weights = float32s({1, 1 + 0x1p-12});
     EXPECT_TRUE(gives(call, widened(DType::kFloat32, {0}, width)));
   }
@@ -273,6 +349,105 @@ TEST(KnownCases, GatherPairsUpBatchAxes) {
                      .bounds = Bounds::kDrop,
                      .fill = -9};
   EXPECT_TRUE(gives(call, Array::of(DType::kInt16, {2, 2}, {3, -9, 4, 5})));
+}
+
+TEST(KnownCases, TheEndOfAnIntegerRangeIsNotTakenForEmpty) {
+  for (const Numbers& positions : {Numbers{}, Numbers{-1, 0}}) {
+    EXPECT_TRUE(segments_give({Operator::kSegmentMax, {-128}, {1}, 2, 5}, DType::kInt8, {5, -128},
+                              positions));
+    EXPECT_TRUE(segments_give({Operator::kSegmentMin, {65'535}, {1}, 2, 5}, DType::kUInt16,
+                              {5, 65'535}, positions));
+    EXPECT_TRUE(
+        segments_give({Operator::kSparseMax, {0}, {1}, 2, 1}, DType::kBool, {1, 0}, positions));
+    EXPECT_TRUE(
+        segments_give({Operator::kSegmentMin, {1}, {1}, 2, 0}, DType::kBool, {0, 1}, positions));
+  }
+}
+
+TEST(KnownCases, TheFirstOfATieHasThePosition) {
+  for (const DType dtype : kAllDTypes) {
+    if (!accepts(Operator::kMax, dtype) || dtype == DType::kBool) continue;
+    EXPECT_TRUE(
+        segments_give({Operator::kSegmentMax, {3, 9, 9, 9}, {0, 0, 0, 0}}, dtype, {9}, {1}));
+  }
+  // Workers share this segment, and each finds a 9.
+  const Numbers values = repeated({{3, 700}, {9, 3000}});
+  EXPECT_TRUE(segments_give({Operator::kSparseMax, values, Numbers(values.size(), 0)}, DType::kInt8,
+                            {9}, {700}));
+}
+
+TEST(KnownCases, AnElementOfDataThatAttainsTheResultHasNoPosition) {
+  for (const Operator op : {Operator::kMax, Operator::kScatterElements}) {
+    const Numbers indices = {0, 1, 2, 2, 3};
+    Call call = scatter_call(op, float32s({5, 5, 5, kNan, 5}),
+                             is_nd(op) ? index_column(indices) : int64s(indices),
+                             float32s({4, 5, 6, 6, kNan}));
+    call.reduce = Reduce::kMax;
+    call.return_arg = true;
+    EXPECT_TRUE(gives(call, {float32s({5, 5, 6, kNan, 5}), int64s({-1, -1, 2, -1, -1})}));
+  }
+}
+
+TEST(KnownCases, AnEmptyProductIsOne) {
+  for (const DType dtype : {DType::kInt16, DType::kBFloat16, DType::kFloat64}) {
+    EXPECT_TRUE(segments_give({Operator::kSegmentProd, {2, 0, 3}, {2, 1, 2}, 3}, dtype, {1, 0, 6}));
+  }
+}
+
+TEST(KnownCases, SoftmaxAndLogSumExpOfInfinitiesAndNan) {
+  const Numbers values = {-kInfinity, 3, -kInfinity, -kInfinity, 1, kInfinity, kNan, 1, 8};
+  const Numbers ids = {0, 0, 1, 1, 3, 3, 4, 4, -1};
+  for (const DType dtype : kFloatDTypes) {
+    EXPECT_TRUE(segments_give({Operator::kLogSumExp, values, ids, 5}, dtype,
+                              {3, -kInfinity, -kInfinity, kInfinity, kNan}));
+    EXPECT_TRUE(segments_give({Operator::kSoftmax, values, ids, 5}, dtype,
+                              {0, 1, 0, 0, kNan, kNan, kNan, kNan, 0}));
+  }
+}
+
+TEST(KnownCases, SoftmaxNeitherOverflowsNorVanishes) {
+  for (const DType dtype : kFloatDTypes) {
+    EXPECT_TRUE(segments_give(
+        {Operator::kSoftmax, {8192, -8192, 8192, -8192, -8192, -8192}, {0, 1, 0, 1, 1, 1}, 2},
+        dtype, {0.5, 0.25, 0.5, 0.25, 0.25, 0.25}));
+  }
+  const Numbers found =
+      numbers(segment_logsumexp(Array::of(DType::kFloat64, {1000, 1001}), int64s({0, 0})));
+  EXPECT_DOUBLE_EQ(found.at(0), 1001 + std::log1p(std::exp(-1.0)));
+}
+
+TEST(KnownCases, ADotProductAddsInto32Partials) {
+  // The ones meet each other in partial 1, and then count. Those of columns 16 and 8 are lost.
+  Numbers row(70, 0);
+  row[0] = 0x1p24;
+  row[8] = row[16] = row[1] = row[65] = 1;
+  const Call call = {.op = Operator::kGatherDot,
+                     .data = Array::of(DType::kFloat32, {1, 70}, row),
+                     .indices = int64s({0, 1}),
+                     .updates = Array::full(DType::kFloat32, {1, 70}, 1),
+                     .segment_ids = int64s({0, 0}),
+                     .bounds = Bounds::kDrop};
+  EXPECT_TRUE(gives(call, float32s({0x1p24 + 2, 0})));
+  EXPECT_EQ(numbers(reference(call)), (Numbers{0x1p24 + 2, 0}));
+}
+
+TEST(KnownCases, ElementOperatorsFollowEachElementsOwnIndex) {
+  const auto matrix = [](DType dtype, const Numbers& values) {
+    return Array::of(dtype, {2, std::ssize(values) / 2}, values);
+  };
+  Call call =
+      scatter_call(Operator::kScatterElements, matrix(DType::kInt32, {1, 2, 3, 4, 5, 6}),
+                   matrix(DType::kInt64, {2, 2, 0, -2}), matrix(DType::kInt32, {20, 10, 0, 30}));
+  call.axis = 1;
+  call.bounds = Bounds::kWrap;
+  EXPECT_TRUE(gives(call, matrix(DType::kInt32, {1, 2, 33, 4, 35, 6})));
+  call.op = Operator::kGatherElements;
+  EXPECT_TRUE(gives(call, matrix(DType::kInt32, {3, 3, 4, 5})));
+  call.op = Operator::kScatterElements;
+  call.reduce = Reduce::kMax;
+  call.return_arg = true;
+  EXPECT_TRUE(gives(call, {matrix(DType::kInt32, {1, 2, 20, 4, 30, 6}),
+                           matrix(DType::kInt64, {-1, -1, 0, -1, 1, -1})}));
 }
 
 }  // namespace

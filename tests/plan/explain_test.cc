@@ -46,7 +46,7 @@ TEST(Explain, ChecksTheIndices) {
   EXPECT_THROW(plan_of(scatter_call(Operator::kMax, data, index_column({0, 2}), data)), IndexError);
   EXPECT_THROW(plan_of(scatter_call(Operator::kGatherNd, data, index_column({0, 2}), data)),
                IndexError);
-  EXPECT_THROW(plan_of(segment_call(Operator::kSegmentSum, data, int64s({2}), int64s({0}))),
+  EXPECT_THROW(plan_of(sparse_call(Operator::kSparseSum, data, int64s({2}), int64s({0}))),
                IndexError);
 }
 

@@ -23,7 +23,7 @@ struct Segments {
   std::int64_t fast_bytes = 1;
 
   Call call() const {
-    return build({.op = Operator::kSegmentSum,
+    return build({.op = Operator::kSparseSum,
                   .dtype = DType::kUInt8,
                   .entries = entries,
                   .rows = segments,

@@ -55,13 +55,15 @@ TEST(Tiles, CoverTheWorkExactlyOnceOnAnyMachine) {
                              .l2_bytes = random.log_uniform(1 << 22),
                              .l3_bytes = random.log_uniform(1 << 28),
                              .vector_bytes = random.pick({16, 32, 64})};
+    const ReadyCall ready(call);
     for (const Setting& setting : every_planning(machine.cores)) {
-      const Plan plan = plan_of(
-          call, {.machine = &machine, .rules = setting.rules, .strategy = setting.strategy});
+      const Plan plan =
+          explain([&](const Context& context) { ready.invoke(context); },
+                  {.machine = &machine, .rules = setting.rules, .strategy = setting.strategy});
       const auto describe = [&] { return to_string(plan) + "\n" + to_string(recipe); };
       ASSERT_EQ(cover_fault(plan), "") << describe();
       ASSERT_TRUE(1 <= plan.workers && plan.workers <= machine.cores) << describe();
-      ASSERT_EQ(plan.entries, recipe.entries) << describe();
+      ASSERT_TRUE(plan.entries == recipe.entries || is_elementwise(call.op)) << describe();
       ASSERT_NE(plan.strategy, Strategy::kAuto) << describe();
       ASSERT_NE(plan.rule, "") << describe();
     }

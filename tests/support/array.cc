@@ -126,10 +126,24 @@ View Array::relocated(void* base, Device device) const {
   return {static_cast<std::byte*>(base) + offset, dtype(), shape(), strides(), device};
 }
 
-void Array::assign(std::span<const std::byte> packed) const {
+Array Array::viewed_as(const Dims& shape, const Dims& strides) const {
+  return {View(data(), dtype(), shape, strides), storage_};
+}
+
+Array Array::broadcast_to(const Dims& shape) const {
+  Dims steps = shape;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    steps[axis] = rank() > 0 && shape[axis] == this->shape()[axis] ? strides()[axis] : 0;
+  }
+  return viewed_as(shape, steps);
+}
+
+void Array::assign(std::span<const std::byte> packed) const { unpack(packed, *this); }
+
+void unpack(std::span<const std::byte> packed, const View& view) {
   const std::byte* next = packed.data();
-  for_each_stretch(*this, [&](std::int64_t offset, std::int64_t bytes) {
-    std::memcpy(static_cast<std::byte*>(data()) + offset, next, bytes);
+  for_each_stretch(view, [&](std::int64_t offset, std::int64_t bytes) {
+    std::memcpy(static_cast<std::byte*>(view.data()) + offset, next, bytes);
     next += bytes;
   });
 }

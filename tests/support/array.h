@@ -54,6 +54,10 @@ class Array : public View {
   /// The same view of a copy of storage() that begins at `base`.
   View relocated(void* base, Device device) const;
 
+  /// Other views of the same block. To broadcast, the array has no axes or as many as `shape`.
+  Array viewed_as(const Dims& shape, const Dims& strides) const;
+  Array broadcast_to(const Dims& shape) const;
+
   /// Sets the elements from row-major bytes. Along a broadcast axis the last one stays.
   void assign(std::span<const std::byte> packed) const;
 
@@ -71,6 +75,7 @@ Array index_column(const std::vector<double>& values);
 
 /// The elements in row-major order.
 Bytes pack(const ConstView& view);
+void unpack(std::span<const std::byte> packed, const View& view);
 
 /// The elements as doubles; a complex one gives two.
 std::vector<double> numbers(const ConstView& view);

@@ -19,8 +19,8 @@ Layouts random_layouts(Random& random) {
   const auto draw = [&](Layout last) {
     return random.one_in(2) ? Layout::kContiguous : random.up_to(last);
   };
-  return {draw(kLastLayout), draw(kLastLayout), draw(kLastLayout),
-          draw(kLastLayout), draw(kLastLayout), draw(kLastWritableLayout)};
+  return {draw(kLastLayout), draw(kLastLayout),         draw(kLastLayout),        draw(kLastLayout),
+          draw(kLastLayout), draw(kLastWritableLayout), draw(kLastWritableLayout)};
 }
 
 /// The word for an enumerator, out of those for all of them.
@@ -71,7 +71,25 @@ Case random_case(std::uint64_t seed, std::int64_t elements) {
   recipe.destination = random.up_to(Destination::kInPlace);
   if (random.one_in(6)) recipe.overlap = random.up_to(Overlap::kWeights);
   if (random.one_in(2)) recipe.layouts = random_layouts(random);
+  recipe.overlaps_arg_out = random.one_in(2);
   recipe.use_locking = random.one_in(8);
+  return with_random_options(recipe);
+}
+
+Case with_random_options(Case recipe) {
+  Random random(Random(recipe.seed).bits());
+  recipe.reduce = random.up_to(Reduce::kMin);
+  if (random.one_in(2)) recipe.positions = random.up_to(Positions::kBoth);
+  if (has_axis(recipe.op) && random.one_in(2)) {
+    if (recipe.row_rank == 1) recipe.row_rank = random.between(1, 2);
+    recipe.axis = random.between(-recipe.row_rank - 1, recipe.row_rank);
+  }
+  recipe.broadcast = random.up_to(Broadcast::kAll);
+  recipe.smaller_indices = random.one_in(4);
+  if (random.one_in(4)) recipe.index_form = random.up_to(Form::kCoords);
+  if (random.one_in(2)) recipe.id_form = random.up_to(Form::kCoords);
+  recipe.compact = random.one_in(3);
+  recipe.groups_bounds = random.up_to(Bounds::kDrop);
   return recipe;
 }
 
@@ -86,7 +104,7 @@ std::vector<Case> in_every_dtype(Operator op, std::span<const Case> shapes) {
       recipe.values = random.pick({Values::kOrdinary, Values::kRareSpecial});
       recipe.destination = random.up_to(Destination::kInPlace);
       recipe.seed = random.bits();
-      cases.push_back(recipe);
+      cases.push_back(with_random_options(recipe));
     }
   }
   return cases;
@@ -101,10 +119,17 @@ std::string to_string(const Case& recipe) {
   const Layouts& layouts = recipe.layouts;
   std::ostringstream text;
   text << name(recipe.op) << ' ' << name(recipe.dtype) << " seed=" << recipe.seed
+       << " reduce=" << word(recipe.reduce, "update add sub mul max min")
        << "\n  entries=" << recipe.entries << " rows=" << recipe.rows
        << " columns=" << recipe.columns << " source_rows=" << recipe.source_rows
        << " batch_rank=" << recipe.batch_rank << " depth=" << recipe.depth
        << " row_rank=" << recipe.row_rank << " batch_dims=" << recipe.batch_dims
+       << "\n  axis=" << recipe.axis << " broadcast=" << word(recipe.broadcast, "none some all")
+       << " smaller_indices=" << recipe.smaller_indices
+       << " index_form=" << word(recipe.index_form, "array ids offsets coords")
+       << " id_form=" << word(recipe.id_form, "array ids offsets coords")
+       << " compact=" << recipe.compact
+       << " groups_bounds=" << word(recipe.groups_bounds, "raise wrap drop")
        << "\n  index_dtype=" << name(recipe.index_dtype) << " id_dtype=" << name(recipe.id_dtype)
        << " spread=" << word(recipe.spread, "uniform zipf hot one_row distinct one_long_row")
        << " order=" << word(recipe.order, "shuffled sorted nearly_sorted")
@@ -117,10 +142,12 @@ std::string to_string(const Case& recipe) {
        << " gives_num_segments=" << recipe.gives_num_segments
        << "\n  destination=" << word(recipe.destination, "fresh out in_place")
        << " overlap=" << word(recipe.overlap, "none data indices updates_or_ids weights")
+       << " overlaps_arg_out=" << recipe.overlaps_arg_out
+       << " positions=" << word(recipe.positions, "none returned arg_out both")
        << " use_locking=" << recipe.use_locking << "\n  layouts: data=" << layout(layouts.data)
        << " indices=" << layout(layouts.indices) << " updates=" << layout(layouts.updates)
        << " segment_ids=" << layout(layouts.segment_ids) << " weights=" << layout(layouts.weights)
-       << " out=" << layout(layouts.out);
+       << " out=" << layout(layouts.out) << " arg_out=" << layout(layouts.arg_out);
   return text.str();
 }
 

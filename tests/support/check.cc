@@ -1,7 +1,6 @@
 #include "support/check.h"
 
 #include <exception>
-#include <optional>
 
 #include "support/guarded_scratch.h"
 #include "support/pools.h"
@@ -13,11 +12,12 @@ namespace {
 class MarkedResults : public ResultSource {
  public:
   void* allocate(DType dtype, const Dims& shape, Device /*device*/, bool zeroed) override {
-    return result_.emplace(zeroed ? Array::full(dtype, shape, 0) : Array(dtype, shape)).data();
+    return results_.emplace_back(zeroed ? Array::full(dtype, shape, 0) : Array(dtype, shape))
+        .data();
   }
 
  private:
-  std::optional<Array> result_;
+  std::vector<Array> results_;
 };
 
 std::string fault_of(const Trial& trial, const Setting& setting, Plan& plan) {
@@ -30,7 +30,7 @@ std::string fault_of(const Trial& trial, const Setting& setting, Plan& plan) {
   context.results = &results;
   context.plan = &plan;
   try {
-    const std::string fault = trial.run(context);
+    const std::string fault = trial.judge(ReadyCall(trial.call(), context).invoke(context));
     return scratch.is_sound() ? fault : fault + " [scratch was overrun or not released]";
   } catch (const std::exception& error) {
     return std::string("threw: ") + error.what();
@@ -62,8 +62,8 @@ testing::AssertionResult is_right(const Case& recipe, int count) {
   return is_right(recipe, random_settings(count, random));
 }
 
-testing::AssertionResult gives(const Call& call, const ConstView& expected) {
-  const Trial trial(call, Array(expected, Layout::kContiguous));
+testing::AssertionResult gives(const Call& call, const Answer& expected) {
+  const Trial trial(call, expected);
   for (const int workers : {1, 2, 7}) {
     testing::AssertionResult result = is_right(trial, every_planning(workers));
     if (!result) return result;

@@ -21,7 +21,7 @@ testing::AssertionResult is_right(const Case& recipe, const std::vector<Setting>
 testing::AssertionResult is_right(const Case& recipe, int count);
 
 /// The call gives `expected` under every planning, with 1, 2 and 7 workers.
-testing::AssertionResult gives(const Call& call, const ConstView& expected);
+testing::AssertionResult gives(const Call& call, const Answer& expected);
 
 /// Names a test after its operator or dtype.
 inline constexpr auto kByName = [](const auto& info) { return std::string(name(info.param)); };

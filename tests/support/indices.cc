@@ -102,4 +102,14 @@ Array spell_rows(const std::vector<std::int64_t>& rows, Dims limits, const Dims&
   return array;
 }
 
+Array spell_offsets(const std::vector<std::int64_t>& rows, std::int64_t segments,
+                    const Spelling& spelling) {
+  std::vector<double> offsets(segments + 1, 0);
+  for (const std::int64_t row : rows) ++offsets[row + 1];
+  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+  const bool fits = std::ssize(rows) <= largest_value(spelling.dtype);
+  return {Array::of(fits ? spelling.dtype : DType::kInt32, offsets),
+          spelling.layout <= kLastWritableLayout ? spelling.layout : Layout::kContiguous};
+}
+
 }  // namespace strew::test

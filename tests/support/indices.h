@@ -42,6 +42,10 @@ struct Spelling {
 Array spell_rows(const std::vector<std::int64_t>& rows, Dims limits, const Dims& shape,
                  const Spelling& spelling, Random& random);
 
+/// The offsets of `segments` segments, each as long as `rows` has entries for it.
+Array spell_offsets(const std::vector<std::int64_t>& rows, std::int64_t segments,
+                    const Spelling& spelling);
+
 /// The largest value of an integer dtype, up to 2^63 - 1.
 std::int64_t largest_value(DType dtype);
 

@@ -1,6 +1,7 @@
-// Seeded draws that are the same with every standard library.
+// Seeded draws that are the same with every compiler and standard library.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <initializer_list>
@@ -8,6 +9,14 @@
 #include <utility>
 
 namespace strew::test {
+
+/// Roughly base^exponent. Unlike std::pow, it has the same bits on every platform.
+inline double rough_power(std::int64_t base, double exponent) {
+  int octave = 0;
+  const double significand = std::frexp(static_cast<double>(base), &octave);
+  const double log2 = (octave - 2 + 2 * significand) * exponent;
+  return std::ldexp(1 + log2 - std::floor(log2), static_cast<int>(std::floor(log2)));
+}
 
 class Random {
  public:
@@ -36,7 +45,7 @@ class Random {
 
   /// In [1, most], each octave as likely as any other.
   std::int64_t log_uniform(std::int64_t most) {
-    return static_cast<std::int64_t>(std::pow(static_cast<double>(most + 1), fraction()));
+    return std::min(static_cast<std::int64_t>(rough_power(most + 1, fraction())), most);
   }
 
   template <class Range>

@@ -3,31 +3,43 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <functional>
 #include <limits>
-#include <map>
-#include <stdexcept>
+#include <numeric>
+#include <span>
 #include <vector>
 
 #include "support/elements.h"
+#include "support/reference_folds.h"
+#include "support/reference_indices.h"
 
 namespace strew::test {
 namespace {
 
-constexpr std::int64_t kDropped = -1;
+using Entries = std::span<const std::int64_t>;
 
-/// A row-major copy of an array, as rows of real numbers.
-struct Table {
-  Table(const ConstView& view, std::int64_t elements_per_row)
-      : bytes(pack(view)),
-        dtype(part_of(view.dtype())),
-        columns(elements_per_row * item_size(view.dtype()) / item_size(dtype)) {}
+/// A copy of an array as rows of real numbers. The `count` axes from `first` on number the rows.
+class Table {
+ public:
+  Table(const ConstView& view, int first, int count)
+      : dtype(part_of(view.dtype())),
+        columns(product(slice(view.shape(), 0, first)) *
+                product(slice(view.shape(), first + count, view.rank())) *
+                (dtype == view.dtype() ? 1 : 2)),
+        first_(first),
+        count_(count),
+        bytes_(pack(ConstView(view.data(), view.dtype(), rows_first(view.shape()),
+                              rows_first(view.strides())))) {}
+
+  /// Writes the copy to an array of the same shape.
+  void store(const Array& array) const {
+    array.viewed_as(rows_first(array.shape()), rows_first(array.strides())).assign(bytes_);
+  }
 
   std::byte* at(std::int64_t row, std::int64_t column) {
-    return bytes.data() + (row * columns + column) * item_size(dtype);
+    return bytes_.data() + (row * columns + column) * item_size(dtype);
   }
   const std::byte* at(std::int64_t row, std::int64_t column) const {
-    return bytes.data() + (row * columns + column) * item_size(dtype);
+    return bytes_.data() + (row * columns + column) * item_size(dtype);
   }
   double number(std::int64_t row, std::int64_t column) const {
     return read_number(dtype, at(row, column));
@@ -35,238 +47,321 @@ struct Table {
   std::int64_t integer(std::int64_t row, std::int64_t column) const {
     return read_integer(dtype, at(row, column));
   }
+  void copy_row(std::int64_t row, const Table& source, std::int64_t from) {
+    std::memcpy(at(row, 0), source.at(from, 0), columns * item_size(dtype));
+  }
 
-  Bytes bytes;
-  DType dtype;
-  std::int64_t columns;
+  const DType dtype;
+  const std::int64_t columns;
+
+ private:
+  Dims rows_first(const Dims& dims) const {
+    return slice(dims, first_, first_ + count_) + slice(dims, 0, first_) +
+           slice(dims, first_ + count_, dims.size());
+  }
+
+  int first_;
+  int count_;
+  Bytes bytes_;
 };
 
-/// The row that each tuple of `indices` names in a table whose indexed axes are `limits`.
-std::vector<std::int64_t> rows_named(const Array& indices, std::int64_t entries, const Dims& limits,
-                                     Bounds bounds) {
-  const Table tuples(indices, limits.size());
-  const bool wraps = bounds == Bounds::kWrap && kind_of(indices.dtype()) == Kind::kSigned;
-  std::vector<std::int64_t> rows(entries, 0);
-  for (std::int64_t entry = 0; entry < entries; ++entry) {
-    for (int axis = 0; axis < limits.size() && rows[entry] != kDropped; ++axis) {
-      std::int64_t index = tuples.integer(entry, axis);
-      if (wraps && index < 0) index += limits[axis];
-      const bool inside = index >= 0 && index < limits[axis];
-      if (!inside && bounds != Bounds::kDrop) throw std::logic_error("the call has a bad index");
-      rows[entry] = inside ? rows[entry] * limits[axis] + index : kDropped;
+/// What an index argument says about a table. The values, which are the updates of a scatter or the
+/// result of a gather, have the axes `batch` where the table has its `axes` axes from `first` on.
+struct Lookup {
+  int first = 0;
+  int axes = 1;
+  Dims batch;
+  std::vector<std::int64_t> rows;  ///< For each entry.
+
+  Dims values_shape(const Dims& table) const {
+    return slice(table, 0, first) + batch + slice(table, first + axes, table.size());
+  }
+};
+
+int axis_of(const Call& call, int rank) {
+  if (!has_axis(call.op)) return 0;
+  return call.axis < 0 ? call.axis + rank : call.axis;
+}
+
+/// Each element is a row of its own.
+Lookup look_up_elements(const Call& call, const Dims& table) {
+  const int indexed = axis_of(call, table.size());
+  const Dims& shape = call.indices->shape();
+  Lookup lookup = {0, table.size(), shape,
+                   rows_named(*call.indices, product(shape), {table[indexed]}, call.bounds)};
+  for (std::int64_t entry = 0; entry < std::ssize(lookup.rows); ++entry) {
+    if (lookup.rows[entry] == kDropped) continue;
+    std::int64_t element = 0;
+    std::int64_t step = 1;
+    std::int64_t rest = entry;
+    for (int axis = table.size() - 1; axis >= 0; --axis) {
+      element += step * (axis == indexed ? lookup.rows[entry] : rest % shape[axis]);
+      step *= table[axis];
+      rest /= shape[axis];
     }
+    lookup.rows[entry] = element;
   }
-  return rows;
+  return lookup;
 }
 
-/// The entries of each row that has any, in input order.
-std::map<std::int64_t, std::vector<std::int64_t>> group(const std::vector<std::int64_t>& rows) {
-  std::map<std::int64_t, std::vector<std::int64_t>> entries;
-  for (std::int64_t entry = 0; entry < std::ssize(rows); ++entry) {
-    if (rows[entry] != kDropped) entries[rows[entry]].push_back(entry);
-  }
-  return entries;
-}
-
-/// The run rule, for a list that is not empty. The list is used up.
-template <class Acc, class Step>
-Acc fold_in_runs(Acc start, std::vector<Acc>& list, Step step) {
-  constexpr std::size_t kRun = 256;
-  list[0] = step(start, list[0]);
-  while (list.size() > 1) {
-    std::size_t runs = 0;
-    for (std::size_t first = 0; first < list.size(); first += kRun) {
-      Acc total = list[first];
-      for (std::size_t i = first + 1; i < std::min(first + kRun, list.size()); ++i) {
-        total = step(total, list[i]);
-      }
-      list[runs++] = total;
-    }
-    list.resize(runs);
-  }
-  return list[0];
-}
-
-template <class Acc>
-Acc extreme(Operator op, Acc a, Acc b) {
-  if (std::isnan(a) || std::isnan(b)) return std::numeric_limits<Acc>::quiet_NaN();
-  const bool a_is_less = a < b || (a == b && std::signbit(a));
-  return a_is_less == (op == Operator::kMin) ? a : b;
-}
-
-std::int64_t integer_step(Operator op, Kind kind, std::int64_t a, std::int64_t b) {
-  const auto x = static_cast<std::uint64_t>(a);
-  const auto y = static_cast<std::uint64_t>(b);
-  const bool a_is_less = kind == Kind::kSigned ? a < b : x < y;
-  switch (op) {
-    case Operator::kSub:
-      return static_cast<std::int64_t>(x - y);
-    case Operator::kMul:
-      return static_cast<std::int64_t>(x * y);
-    case Operator::kMax:
-      return a_is_less ? b : a;
-    case Operator::kMin:
-      return a_is_less ? a : b;
-    default:
-      return static_cast<std::int64_t>(x + y);
-  }
-}
-
-/// Folds rows of `source` into a row of `out`. A bool sum that is not 0 is stored as true.
-void fold_integers(Operator op, const Table& source, const std::vector<std::int64_t>& source_rows,
-                   Table& out, std::int64_t row) {
-  const Kind kind = kind_of(out.dtype);
-  for (std::int64_t column = 0; column < out.columns; ++column) {
-    std::int64_t total = out.integer(row, column);
-    for (const std::int64_t from : source_rows) {
-      total = integer_step(op, kind, total, source.integer(from, column));
-    }
-    write_integer(out.dtype, out.at(row, column), total);
-  }
-}
-
-template <class Acc>
-void scatter_floats(Operator op, const Table& updates, const std::vector<std::int64_t>& entries,
-                    Table& out, std::int64_t row) {
-  std::vector<Acc> list;
-  for (std::int64_t column = 0; column < out.columns; ++column) {
-    list.clear();
-    for (const std::int64_t entry : entries) {
-      const auto update = static_cast<Acc>(updates.number(entry, column));
-      list.push_back(op == Operator::kSub ? -update : update);
-    }
-    auto total = static_cast<Acc>(out.number(row, column));
-    if (op == Operator::kMax || op == Operator::kMin) {
-      for (const Acc update : list) total = extreme(op, total, update);
-    } else if (op == Operator::kMul) {
-      total = fold_in_runs(total, list, std::multiplies());
-    } else {
-      total = fold_in_runs(total, list, std::plus());
-    }
-    write_number(out.dtype, out.at(row, column), total);
-  }
-}
-
-Array scatter(const Call& call) {
-  const DType dtype = call.updates->dtype();
-  Array result = call.op == Operator::kScatterNd ? Array::full(dtype, call.shape, 0)
-                                                 : Array(*call.data, Layout::kContiguous);
-  const int batch_rank = call.indices->rank() - 1;
-  const int depth = static_cast<int>(call.indices->shape()[batch_rank]);
-  const std::int64_t entries = product(slice(call.indices->shape(), 0, batch_rank));
-  const std::int64_t columns = product(slice(result.shape(), depth, result.rank()));
-  if (columns == 0) return result;
-
-  View update_rows = *call.updates;
-  if (update_rows.rank() == 0) {
-    update_rows = {update_rows.data(), dtype, {entries, columns}, {0, 0}};
-  }
-  const Table updates(update_rows, columns);
-  Table out(result, columns);
-  const auto rows =
-      rows_named(*call.indices, entries, slice(result.shape(), 0, depth), call.bounds);
-  for (const auto& [row, members] : group(rows)) {
-    if (call.op == Operator::kUpdate) {
-      std::memcpy(out.at(row, 0), updates.at(members.back(), 0), columns * item_size(dtype));
-    } else if (kind_of(out.dtype) != Kind::kFloat) {
-      fold_integers(call.op, updates, members, out, row);
-    } else if (out.dtype == DType::kFloat64) {
-      scatter_floats<double>(call.op, updates, members, out, row);
-    } else {
-      scatter_floats<float>(call.op, updates, members, out, row);
-    }
-  }
-  result.assign(out.bytes);
-  return result;
-}
-
-Array gather(const Call& call) {
-  const Array& data = *call.data;
+Lookup look_up_tuples(const Call& call, const Dims& table) {
   const Dims batch = slice(call.indices->shape(), 0, call.indices->rank() - 1);
-  const int row_axis = call.batch_dims + static_cast<int>(call.indices->shape()[batch.size()]);
-  const Dims limits = slice(data.shape(), call.batch_dims, row_axis);
-  const Dims row_shape = slice(data.shape(), row_axis, data.rank());
-  Array result = Array::full(data.dtype(), batch + row_shape, call.fill);
-  if (result.size() == 0) return result;
-
-  const std::int64_t entries_per_table = product(slice(batch, call.batch_dims, batch.size()));
-  const std::int64_t row_bytes = product(row_shape) * item_size(data.dtype());
-  const Table source(data, product(row_shape));
-  const auto rows = rows_named(*call.indices, product(batch), limits, call.bounds);
-  for (std::int64_t entry = 0; entry < std::ssize(rows); ++entry) {
-    if (rows[entry] == kDropped) continue;
-    const std::int64_t row = entry / entries_per_table * product(limits) + rows[entry];
-    std::memcpy(&result.storage()[entry * row_bytes], source.at(row, 0), row_bytes);
+  const int paired = call.op == Operator::kGatherNd ? call.batch_dims : 0;
+  const int axes = paired + static_cast<int>(call.indices->shape()[batch.size()]);
+  const Dims limits = slice(table, paired, axes);
+  Lookup lookup = {0, axes, batch, rows_named(*call.indices, product(batch), limits, call.bounds)};
+  const std::int64_t entries_per_table = product(slice(batch, paired, batch.size()));
+  for (std::int64_t entry = 0; entry < std::ssize(lookup.rows); ++entry) {
+    std::int64_t& row = lookup.rows[entry];
+    if (row != kDropped) row += entry / entries_per_table * product(limits);
   }
+  return lookup;
+}
+
+Lookup look_up(const Call& call, const Array& indices, const Grouped& grouped, const Dims& table) {
+  if (grouped) {
+    const PlainGroups groups = reference_groups(indices, grouped);
+    const int axes = groups.shape.size();
+    return {axis_of(call, table.size() - axes + 1), axes, {std::ssize(groups.ids)}, groups.ids};
+  }
+  if (is_elementwise(call.op)) return look_up_elements(call, table);
+  if (is_nd(call.op)) return look_up_tuples(call, table);
+  const int axis = axis_of(call, table.size());
+  return {axis, 1, indices.shape(),
+          rows_named(indices, indices.size(), {table[axis]}, call.bounds)};
+}
+
+Lookup look_up_indices(const Call& call, const Dims& table) {
+  return look_up(call, *call.indices, call.grouped_indices, table);
+}
+
+/// The slice of `data` that each entry of a segment operator folds.
+Lookup look_up_sources(const Call& call) {
+  if (is_sparse(call.op)) return look_up_indices(call, call.data->shape());
+  const int axis = axis_of(call, call.data->rank());
+  Lookup lookup = {axis, 1, {call.data->shape()[axis]}, {}};
+  lookup.rows.resize(lookup.batch[0]);
+  std::iota(lookup.rows.begin(), lookup.rows.end(), 0);
+  return lookup;
+}
+
+PlainGroups segments_of(const Call& call, int axis) {
+  if (call.grouped_ids) return reference_groups(*call.segment_ids, call.grouped_ids);
+  std::optional<std::int64_t> count = call.num_segments;
+  if (!count && call.out && call.op != Operator::kSoftmax) count = call.out->shape()[axis];
+  return reference_groups(*call.segment_ids, {Form::kIds, {count, false, call.bounds}});
+}
+
+/// Calls visit(row, its entries in input order) for each row that has any.
+template <class Visit>
+void for_each_row(const std::vector<std::int64_t>& rows, Visit visit) {
+  std::vector<std::int64_t> order(rows.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) { return rows[a] < rows[b]; });
+  for (auto first = order.begin(); first != order.end();) {
+    const std::int64_t row = rows[*first];
+    const auto end =
+        std::find_if(first, order.end(), [&](auto other) { return rows[other] != row; });
+    if (row != kDropped) visit(row, Entries(first, end));
+    first = end;
+  }
+}
+
+/// Folds the rows of `source` that the entries name into an output. Those of a scatter start from
+/// what the output holds.
+class Folder {
+ public:
+  Folder(const Call& call, Table source, std::vector<std::int64_t> source_rows, const Array& result,
+         int first, int axes)
+      : call_(call),
+        reduce_(call.reduction()),
+        source_(std::move(source)),
+        source_rows_(std::move(source_rows)),
+        answer_(result),
+        out_(result, first, axes) {
+    if (call.weights && takes_weights(call.op)) weights_.emplace(*call.weights, 0, 1);
+    if (!call.asks_for_positions()) return;
+    answer_.positions = Array::full(DType::kInt64, result.shape(), -1);
+    positions_.emplace(*answer_.positions, first, axes);
+  }
+
+  Answer fold(const std::vector<std::int64_t>& rows) {
+    if (answer_.size() == 0) return answer_;
+    for_each_row(rows, [&](std::int64_t row, Entries entries) {
+      if (reduce_ == Reduce::kUpdate) return out_.copy_row(row, source_, entries.back());
+      for (std::int64_t column = 0; column < out_.columns; ++column) {
+        if (has_positions(reduce_)) {
+          select(row, column, entries);
+        } else if (kind_of(out_.dtype) != Kind::kFloat) {
+          fold_integers(row, column, entries);
+        } else if (out_.dtype == DType::kFloat64) {
+          fold_floats<double>(row, column, entries);
+        } else {
+          fold_floats<float>(row, column, entries);
+        }
+      }
+    });
+    out_.store(answer_);
+    if (positions_) positions_->store(*answer_.positions);
+    return answer_;
+  }
+
+ private:
+  void select(std::int64_t row, std::int64_t column, Entries entries) {
+    const DType dtype = out_.dtype;
+    std::byte* best = out_.at(row, column);
+    std::int64_t winner = -1;
+    for (const std::int64_t entry : entries) {
+      const std::byte* next = source_.at(source_rows_[entry], column);
+      const bool wins = kind_of(dtype) == Kind::kFloat
+                            ? beats(reduce_, read_number(dtype, next), read_number(dtype, best))
+                            : beats(reduce_, kind_of(dtype), read_integer(dtype, next),
+                                    read_integer(dtype, best));
+      if (!wins && (winner >= 0 || is_scatter(call_.op))) continue;
+      std::memcpy(best, next, item_size(dtype));
+      winner = entry;
+    }
+    if (!positions_ || winner < 0) return;
+    if (is_elementwise(call_.op) && !call_.grouped_indices) {
+      const Dims& shape = call_.indices->shape();
+      const int axis = axis_of(call_, shape.size());
+      winner = winner / product(slice(shape, axis + 1, shape.size())) % shape[axis];
+    }
+    write_integer(DType::kInt64, positions_->at(row, column), winner);
+  }
+
+  /// A bool sum that is not 0 is stored as true.
+  void fold_integers(std::int64_t row, std::int64_t column, Entries entries) {
+    std::int64_t total = out_.integer(row, column);
+    for (const std::int64_t entry : entries) {
+      total = wrapping_step(reduce_, total, source_.integer(source_rows_[entry], column));
+    }
+    write_integer(out_.dtype, out_.at(row, column), total);
+  }
+
+  template <class Acc>
+  void fold_floats(std::int64_t row, std::int64_t column, Entries entries) {
+    std::vector<Acc> terms(entries.size());
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      terms[i] = static_cast<Acc>(source_.number(source_rows_[entries[i]], column));
+      if (reduce_ == Reduce::kSub) terms[i] = -terms[i];
+      if (weights_) terms[i] *= weight<Acc>(entries[i], column);
+    }
+    if (call_.op == Operator::kSoftmax) {
+      take_softmax(terms);
+      for (std::size_t i = 0; i < entries.size(); ++i) {
+        write_number(out_.dtype, out_.at(entries[i], column), terms[i]);
+      }
+      return;
+    }
+    auto total = static_cast<Acc>(out_.number(row, column));
+    if (call_.op == Operator::kLogSumExp) {
+      total = take_softmax(terms);
+    } else if (reduce_ == Reduce::kMul) {
+      total = fold_in_runs(total, std::move(terms), std::multiplies());
+    } else {
+      total = fold_in_runs(total, std::move(terms), std::plus());
+    }
+    if (call_.op == Operator::kSegmentMean || call_.op == Operator::kSparseMean ||
+        call_.op == Operator::kSparseSqrtn) {
+      const Acc by = divisor<Acc>(column, entries);
+      total = by == 0 ? 0 : total / by;
+    }
+    write_number(out_.dtype, out_.at(row, column), total);
+  }
+
+  template <class Acc>
+  Acc weight(std::int64_t entry, std::int64_t column) const {
+    return static_cast<Acc>(weights_->number(entry, column / (out_.columns / weights_->columns)));
+  }
+
+  template <class Acc>
+  Acc divisor(std::int64_t column, Entries entries) const {
+    const bool is_sqrtn = call_.op == Operator::kSparseSqrtn;
+    auto total = static_cast<Acc>(entries.size());
+    if (weights_) {
+      std::vector<Acc> terms;
+      for (const std::int64_t entry : entries) {
+        const Acc w = weight<Acc>(entry, column);
+        terms.push_back(is_sqrtn ? w * w : w);
+      }
+      total = sum_in_runs(std::move(terms));
+    }
+    return is_sqrtn ? std::sqrt(total) : total;
+  }
+
+  const Call& call_;
+  Reduce reduce_;
+  Table source_;
+  std::vector<std::int64_t> source_rows_;
+  Answer answer_;
+  Table out_;
+  std::optional<Table> weights_;
+  std::optional<Table> positions_;
+};
+
+Answer scattered(const Call& call) {
+  const DType dtype = result_dtype(call);
+  const Array start = call.op == Operator::kScatterNd ? Array::full(dtype, result_shape(call), 0)
+                                                      : Array(*call.data, Layout::kContiguous);
+  const Lookup targets = look_up_indices(call, start.shape());
+  const Table updates(call.updates->broadcast_to(targets.values_shape(start.shape())), 0,
+                      targets.batch.size());
+  std::vector<std::int64_t> entries(targets.rows.size());
+  std::iota(entries.begin(), entries.end(), 0);
+  return Folder(call, updates, entries, start, 0, targets.axes).fold(targets.rows);
+}
+
+Array gathered(const Call& call) {
+  const Lookup sources = look_up_indices(call, call.data->shape());
+  Array result = Array::full(result_dtype(call), result_shape(call), call.fill);
+  if (result.size() == 0) return result;
+  const Table data(*call.data, sources.first, sources.axes);
+  Table out(result, sources.first, sources.batch.size());
+  for (std::int64_t entry = 0; entry < std::ssize(sources.rows); ++entry) {
+    if (sources.rows[entry] != kDropped) out.copy_row(entry, data, sources.rows[entry]);
+  }
+  out.store(result);
   return result;
 }
 
 template <class Acc>
-void reduce_floats(Operator op, const Table& data, const std::vector<std::int64_t>& data_rows,
-                   const std::optional<Table>& weights, const std::vector<std::int64_t>& entries,
-                   Table& out, std::int64_t segment) {
-  const bool is_sqrtn = op == Operator::kSegmentSqrtn;
-  std::vector<Acc> terms;
-  std::vector<Acc> divisor_terms;
-  for (std::int64_t column = 0; column < out.columns; ++column) {
-    terms.clear();
-    divisor_terms.clear();
-    const std::int64_t head = weights ? column / (out.columns / weights->columns) : 0;
-    for (std::size_t i = 0; i < entries.size(); ++i) {
-      terms.push_back(static_cast<Acc>(data.number(data_rows[i], column)));
-      if (!weights) continue;
-      const auto weight = static_cast<Acc>(weights->number(entries[i], head));
-      terms.back() *= weight;
-      divisor_terms.push_back(is_sqrtn ? weight * weight : weight);
-    }
-    Acc total = fold_in_runs(Acc{0}, terms, std::plus());
-    if (op != Operator::kSegmentSum) {
-      Acc divisor = weights ? fold_in_runs(Acc{0}, divisor_terms, std::plus())
-                            : static_cast<Acc>(entries.size());
-      if (is_sqrtn) divisor = std::sqrt(divisor);
-      total = divisor == 0 ? 0 : total / divisor;
-    }
-    write_number(out.dtype, out.at(segment, column), total);
-  }
-}
-
-std::int64_t segment_count(const Call& call) {
-  if (call.num_segments) return *call.num_segments;
-  if (call.out) return call.out->shape()[0];
-  double largest = -1;
-  for (const double id : numbers(*call.segment_ids)) largest = std::max(largest, id);
-  return static_cast<std::int64_t>(largest) + 1;
-}
-
-Array reduce_segments(const Call& call) {
-  const Dims row_shape = slice(call.data->shape(), 1, call.data->rank());
-  const std::int64_t entries = call.indices->size();
-  const std::int64_t segments = segment_count(call);
-  Array result = Array::full(result_dtype(call), Dims{segments} + row_shape, 0);
-  if (result.size() == 0 || entries == 0) return result;
-
-  const Table data(*call.data, product(row_shape));
-  Table out(result, product(row_shape));
-  std::optional<Table> weights;
-  if (call.weights) weights.emplace(*call.weights, call.weights->size() / entries);
-  const auto sources = rows_named(*call.indices, entries, {call.data->shape()[0]}, call.bounds);
-  auto ids = rows_named(*call.segment_ids, entries, {segments}, call.bounds);
-  for (std::int64_t entry = 0; entry < entries; ++entry) {
-    if (sources[entry] == kDropped) ids[entry] = kDropped;
-  }
-  for (const auto& [segment, members] : group(ids)) {
-    std::vector<std::int64_t> data_rows;
-    for (const std::int64_t entry : members) data_rows.push_back(sources[entry]);
-    if (kind_of(out.dtype) != Kind::kFloat) {
-      fold_integers(Operator::kAdd, data, data_rows, out, segment);
-    } else if (out.dtype == DType::kFloat64) {
-      reduce_floats<double>(call.op, data, data_rows, weights, members, out, segment);
-    } else {
-      reduce_floats<float>(call.op, data, data_rows, weights, members, out, segment);
+Array dotted(const Call& call) {
+  const Lookup in_a = look_up_indices(call, call.data->shape());
+  const Lookup in_b = look_up(call, *call.segment_ids, call.grouped_ids, call.updates->shape());
+  const Table a(*call.data, 0, in_a.axes);
+  const Table b(*call.updates, 0, in_b.axes);
+  Array result = Array::full(a.dtype, result_shape(call), 0);
+  Table out(result, 0, 1);
+  std::vector<Acc> terms(call.data->shape()[call.data->rank() - 1]);
+  for (std::int64_t entry = 0; entry < std::ssize(in_a.rows); ++entry) {
+    if (in_a.rows[entry] == kDropped || in_b.rows[entry] == kDropped) continue;
+    for (std::int64_t head = 0; head < out.columns; ++head) {
+      for (std::size_t j = 0; j < terms.size(); ++j) {
+        const std::int64_t column = head * terms.size() + j;
+        terms[j] = static_cast<Acc>(a.number(in_a.rows[entry], column)) *
+                   static_cast<Acc>(b.number(in_b.rows[entry], column));
+      }
+      write_number(out.dtype, out.at(entry, head), sum_in_partials(terms));
     }
   }
-  result.assign(out.bytes);
+  out.store(result);
   return result;
+}
+
+Answer reduced(const Call& call) {
+  const Lookup sources = look_up_sources(call);
+  PlainGroups segments = segments_of(call, sources.first);
+  for (std::size_t entry = 0; entry < sources.rows.size(); ++entry) {
+    if (sources.rows[entry] == kDropped) segments.ids[entry] = kDropped;
+  }
+  double empty = has_positions(call.reduction()) ? call.fill : 0;
+  if (call.op == Operator::kSegmentProd) empty = 1;
+  if (call.op == Operator::kLogSumExp) empty = -std::numeric_limits<double>::infinity();
+  return Folder(call, Table(*call.data, sources.first, sources.axes), sources.rows,
+                Array::full(result_dtype(call), result_shape(call), empty), sources.first,
+                call.op == Operator::kSoftmax ? 1 : segments.shape.size())
+      .fold(segments.ids);
 }
 
 }  // namespace
@@ -274,14 +369,30 @@ Array reduce_segments(const Call& call) {
 DType result_dtype(const Call& call) {
   const DType dtype = (is_scatter(call.op) ? call.updates : call.data)->dtype();
   const Kind kind = kind_of(dtype);
-  if (!is_segment(call.op) || kind == Kind::kFloat || kind == Kind::kComplex) return dtype;
-  if (call.op == Operator::kSegmentMean) return DType::kFloat64;
+  if (!is_segment(call.op) || has_positions(call.reduction())) return dtype;
+  if (kind == Kind::kFloat || kind == Kind::kComplex) return dtype;
+  if (call.op == Operator::kSegmentMean || call.op == Operator::kSparseMean) return DType::kFloat64;
   return kind == Kind::kUnsigned ? DType::kUInt64 : DType::kInt64;
 }
 
-Array reference(const Call& call) {
-  if (is_scatter(call.op)) return scatter(call);
-  return is_segment(call.op) ? reduce_segments(call) : gather(call);
+Dims result_shape(const Call& call) {
+  if (call.op == Operator::kScatterNd) return call.out ? call.out->shape() : call.shape;
+  const Dims& table = call.data->shape();
+  if (is_scatter(call.op) || call.op == Operator::kSoftmax) return table;
+  if (is_segment(call.op)) {
+    Lookup sources = look_up_sources(call);
+    sources.batch = segments_of(call, sources.first).shape;
+    return sources.values_shape(table);
+  }
+  const Dims shape = look_up_indices(call, table).values_shape(table);
+  return call.op == Operator::kGatherDot ? slice(shape, 0, shape.size() - 1) : shape;
+}
+
+Answer reference(const Call& call) {
+  if (is_scatter(call.op)) return scattered(call);
+  if (is_gather(call.op)) return gathered(call);
+  if (is_segment(call.op)) return reduced(call);
+  return call.data->dtype() == DType::kFloat64 ? dotted<double>(call) : dotted<float>(call);
 }
 
 }  // namespace strew::test

@@ -1,14 +1,26 @@
-// The operators as docs/semantics.md words them, one element at a time. Shares no code with src/.
+// The operators as docs/semantics.md words them, one element at a time. Of src/, it uses only exp
+// and log, which are tested by themselves.
 #pragma once
+
+#include <optional>
+#include <utility>
 
 #include "support/array.h"
 #include "support/call.h"
 
 namespace strew::test {
 
-DType result_dtype(const Call& call);
+/// New row-major arrays: the values and, if the call asks for them, the positions.
+struct Answer : Array {
+  Answer(Array values, std::optional<Array> found = std::nullopt)
+      : Array(std::move(values)), positions(std::move(found)) {}
 
-/// The result of a valid call, as a new row-major array.
-Array reference(const Call& call);
+  std::optional<Array> positions;
+};
+
+/// These three are for a valid call.
+DType result_dtype(const Call& call);
+Dims result_shape(const Call& call);
+Answer reference(const Call& call);
 
 }  // namespace strew::test

@@ -27,7 +27,8 @@ std::string to_string(const Setting& setting) {
 std::vector<Isa> available_isas() {
   std::vector<Isa> isas;
   for (const Isa isa : {Isa::kBaseline, Isa::kAvx2, Isa::kAvx512}) {
-    if (isa <= widest_isa()) isas.push_back(isa);
+    const bool is_built = std::string_view(STREW_ISAS).find(name(isa)) != std::string_view::npos;
+    if (is_built && isa <= widest_isa()) isas.push_back(isa);
   }
   return isas;
 }

@@ -35,7 +35,7 @@ struct Setting {
 
 std::string to_string(const Setting& setting);
 
-/// Those that this CPU can run.
+/// Those that this build has and this CPU can run.
 std::vector<Isa> available_isas();
 
 /// The measured rules, the published rules and each forced strategy.

@@ -6,6 +6,7 @@
 
 #include "support/array.h"
 #include "support/call.h"
+#include "support/reference.h"
 
 namespace strew::test {
 
@@ -27,23 +28,27 @@ class Trial {
  public:
   /// With the reference's answer.
   explicit Trial(const Call& call);
-  Trial(Call call, Array expected);
+  Trial(Call call, Answer expected);
 
   const Call& call() const { return call_; }
 
-  /// What is wrong with the call that just gave `result`: its bits, or a write outside `out`.
-  /// Empty if nothing. Puts `out` back as it was. For a call that ran on copies of the arrays,
-  /// first copy each storage() back, and pass `out` or a CPU copy of the result.
-  std::string judge(const ConstView& result) const;
+  /// What is wrong with the call that just gave `result` and returned `positions`: their bits, or a
+  /// write outside `out` and `arg_out`. Empty if nothing. Puts those two back as they were. For a
+  /// call that ran on copies of the arrays, first copy each storage() back, and pass `out` and
+  /// `arg_out` or else CPU copies.
+  std::string judge(const ConstView& result,
+                    const std::optional<ConstView>& positions = std::nullopt) const;
+  std::string judge(const Result& result) const { return judge(result, result.positions); }
 
   /// Calls the library and judges the result.
   std::string run(const Context& context) const { return judge(invoke(call_, context)); }
 
  private:
   Call call_;
-  Array expected_;
+  Answer expected_;
   Snapshot before_;
   Bytes out_before_;
+  Bytes arg_out_before_;
 };
 
 }  // namespace strew::test

@@ -38,7 +38,7 @@ void draw_float(DType dtype, std::byte* element, Values values, Random& random) 
 
   double magnitude = 1 + random.fraction();
   if (values == Values::kFactors) {
-    magnitude = std::exp((magnitude - 1.5) / 32);
+    magnitude = (62.5 + magnitude) / (65.5 - magnitude);
   } else if (values == Values::kCancelling) {
     magnitude = random.one_in(8) ? 0x1p14 : magnitude * 0x1p-8;
   } else {

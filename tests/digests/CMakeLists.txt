@@ -1,0 +1,15 @@
+# Also a project of its own, for toolchains that have no GoogleTest; see scripts/portability.sh.
+if(NOT TARGET strew_test_cases)
+  cmake_minimum_required(VERSION 3.24)
+  project(strew_digests LANGUAGES CXX)
+  set(CMAKE_CXX_EXTENSIONS OFF)
+  enable_testing()
+  add_subdirectory(../.. strew)
+  add_compile_options(-ffp-contract=off)
+  add_subdirectory(../support support)
+endif()
+
+add_executable(digests digests.cc)
+target_compile_options(digests PRIVATE -O1)
+target_link_libraries(digests PRIVATE strew_test_cases)
+add_test(NAME Digests COMMAND digests ${CMAKE_CURRENT_SOURCE_DIR}/expected.txt)
