@@ -1,6 +1,7 @@
 """The command line. A command's module is imported late, so that it alone needs its packages."""
 
 import argparse
+import fnmatch
 import json
 import sys
 from collections.abc import Callable, Collection, Sequence
@@ -10,8 +11,10 @@ from typing import Any
 
 from bench import selection
 from bench.lab import usable_cpus
-from bench.libraries import FLOOR, PEERS, STREW, is_installed
+from bench.libraries import FLOOR, OPERATOR_PEERS, PEERS, STREW, is_installed
+from bench.operators.cases import CASES
 from bench.reports import limits as limits_report
+from bench.reports import operators as operators_report
 from bench.reports import sweep as sweep_report
 from bench.reports import workloads as workloads_report
 from bench.sweep_cases import sweep_case
@@ -39,6 +42,13 @@ def _workloads(args: argparse.Namespace) -> dict[str, Any]:
     from bench.commands import workloads
 
     return workloads.run(args.names or list(WORKLOADS), args.seed, _libraries(args), args.threads)
+
+
+def _operators(args: argparse.Namespace) -> dict[str, Any]:
+    from bench.commands import operators
+
+    names = dict.fromkeys(chain(*args.names)) or CASES
+    return operators.run(list(names), args.seed, _libraries(args), args.threads)
 
 
 def _sweep(args: argparse.Namespace) -> dict[str, Any]:
@@ -75,6 +85,7 @@ def _installed(names: Sequence[str]) -> list[str]:
 def _publish(result: dict[str, Any], path: Path, worst: int) -> None:
     reports: dict[str, Callable[[dict[str, Any]], str]] = {
         "workloads": workloads_report.report,
+        "operators": operators_report.report,
         "sweep": lambda sweep: sweep_report.report(sweep, worst),
         "limits": limits_report.report,
     }
@@ -99,6 +110,10 @@ def _one_of(names: Collection[str]) -> Callable[[str], str]:
         return name
 
     return check
+
+
+def _matching(names: Collection[str]) -> Callable[[str], list[str]]:
+    return lambda pattern: fnmatch.filter(names, pattern) or [_one_of(names)(pattern)]
 
 
 def _at_least(least: float, convert: Callable[[str], float]) -> Callable[[str], float]:
@@ -128,13 +143,22 @@ def _parser() -> argparse.ArgumentParser:
         add = sub.add_argument
         add("--seed", type=_at_least(0, int), default=0, help="sets the sizes and the inputs")
         add("--threads", type=_at_least(1, int), default=usable_cpus(), help="default: every CPU")
-        add("--peers", nargs="+", choices=PEERS, help=f"default: {', '.join(peers) or 'none'}")
+        add(
+            "--peers",
+            nargs="+",
+            choices=peers or PEERS,
+            help=f"default: {', '.join(peers) or 'none'}",
+        )
         add("--no-peers", dest="peers", action="store_const", const=[], help="time strew alone")
         add("--json", type=Path, help=f"default: build/bench/{name}.json; reports go beside it")
         return add
 
     add = command("workloads", "25 named workloads, beside the peers", _workloads, PEERS)
     add("names", nargs="*", type=_one_of(WORKLOADS), help=f"any of {', '.join(WORKLOADS)}")
+
+    summary = f"{len(CASES)} cases of the other operators, and the graph jobs"
+    add = command("operators", summary, _operators, OPERATOR_PEERS)
+    add("names", nargs="*", type=_matching(CASES), help=f"'sum-*', or any of {', '.join(CASES)}")
 
     add = command("sweep", f"{SWEEP_CASES} generated cases, under every strategy", _sweep, PEERS)
     add("numbers", nargs="*", type=selection.numbers, help="such as 7, 20-39 or 0-499/5")

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import ml_dtypes
 import numpy as np
@@ -15,6 +15,7 @@ Pattern = Literal["uniform", "zipf", "hot", "one_hot", "sorted", "unique"]
 # Of the table and the updates: rows cut from a wider array, every second element, column-major.
 Layout = Literal["contiguous", "padded", "stepped", "transposed"]
 Family = Literal["scatter", "segment", "gather"]
+AnyCase = TypeVar("AnyCase", bound="Case")
 
 
 def numpy_dtype(name: str) -> np.dtype[Any]:
@@ -60,6 +61,16 @@ class Case:
     @property
     def rows(self) -> int:
         return math.prod(self.axes)
+
+    @property
+    def index_count(self) -> int:
+        """The row numbers that the call takes."""
+        return self.count
+
+    @property
+    def entry_elements(self) -> int:
+        """The elements that each entry moves."""
+        return self.width
 
     @property
     def row_shape(self) -> tuple[int, ...]:
@@ -113,7 +124,7 @@ class Case:
         entries = self.count * (folded + ids + weight)
         return table + entries + (0 if self.overwrites_table else result)
 
-    def scaled(self, factor: float) -> "Case":
+    def scaled(self: AnyCase, factor: float) -> AnyCase:  # noqa: PYI019 (Self needs Python 3.11)
         """The same call with `factor` times the entries, table rows and segments."""
         axes = list(self.axes)
         longest = axes.index(max(axes))

@@ -66,7 +66,7 @@ def _needs_pilot(staged: Staged) -> bool:
     rows = max(case.count, made_rows)
     # With fewer rows, rounding up would make the pilot much more than its share of the work.
     divisible = case.count >= 4 * PILOT_RATIO or made_rows >= 4 * PILOT_RATIO**2
-    return divisible and rows * case.width >= PILOT_MIN_ELEMENTS
+    return divisible and rows * case.entry_elements >= PILOT_MIN_ELEMENTS
 
 
 def _estimates(entrants: Sequence[Entrant], staged: Staged) -> dict[Entrant, float]:

@@ -18,7 +18,7 @@ class Indices:
 
 def draw_indices(case: Case) -> Indices:
     rng = np.random.default_rng([case.seed, 0])
-    rows = _draw(rng, case.pattern, case.rows, case.count)
+    rows = _draw(rng, case.pattern, case.rows, case.index_count)
     segment_ids = np.empty(0)
     if case.family == "segment":
         segment_ids = _draw(rng, case.segment_pattern, case.segments, case.count)

@@ -117,7 +117,7 @@ def _scatter(
     if is_exact(dtype) or case.reduction not in ("add", "sub"):
         return values, None
     counts = np.bincount(slots, minlength=rows.size) + 1
-    return values, _tolerance(dtype, values, counts, np.abs(updates).max())
+    return values, sum_tolerance(dtype, values, counts, np.abs(updates).max())
 
 
 def _segments(
@@ -140,7 +140,7 @@ def _segments(
     elif case.reduction == "sqrtn":
         divisors = np.sqrt(np.bincount(slots, weights * weights, rows))
     divisors[divisors == 0] = 1
-    tolerance = _tolerance(dtype, sums, np.bincount(slots, minlength=rows), np.abs(terms).max())
+    tolerance = sum_tolerance(dtype, sums, np.bincount(slots, minlength=rows), np.abs(terms).max())
     return sums / divisors, tolerance / divisors + float(ml_dtypes.finfo(dtype).smallest_subnormal)
 
 
@@ -150,7 +150,7 @@ def _fold(ufunc: np.ufunc, totals: Array, slots: Array, terms: Array) -> None:
         ufunc.at(column_totals, slots, column_terms)
 
 
-def _tolerance(dtype: np.dtype[Any], sums: Array, counts: Array, largest: float) -> Array:
+def sum_tolerance(dtype: np.dtype[Any], sums: Array, counts: Array, largest: float) -> Array:
     epsilon = float(ml_dtypes.finfo(dtype).eps)
     drift = np.minimum(epsilon * counts, MAX_RELATIVE_DRIFT)
     # Partial sums may grow with the count before they cancel, as when one row is added many times.

@@ -7,9 +7,10 @@ from time import perf_counter
 from bench import libraries
 from bench.inputs import Inputs
 from bench.libraries import Run, Setup
+from bench.operators.inputs import OperatorInputs
+from bench.operators.peers import peer_calls
 from bench.packing import packed_calls
-from bench.reference import Expected
-from bench.staging import Staged
+from bench.staging import Answer, Staged
 from bench.timing import time_turn
 from bench.variants import PlanSummary, Variant
 
@@ -18,10 +19,11 @@ Call = str | Variant  # One of a library's own labels, or a way to plan strew's 
 
 class Session:
     def __init__(self, name: str, threads: int) -> None:
+        self._name = name
         self._library = libraries.load(name)
         self._version = self._library.configure(threads)
         self._checked = name != libraries.FLOOR
-        self._loaded: dict[Staged, tuple[Inputs, Expected | None, Mapping[str, Setup]]] = {}
+        self._loaded: dict[Staged, tuple[Inputs, Answer | None, Mapping[str, Setup]]] = {}
         self._runs: dict[tuple[Staged, Call], Run] = {}
 
     def version(self) -> str:
@@ -48,7 +50,8 @@ class Session:
             seconds = perf_counter() - start
         if expected is None or not self._checked:
             return seconds, True
-        return seconds, expected.matches(self._library.to_numpy(result))
+        parts = result if isinstance(result, tuple) else (result,)
+        return seconds, expected.matches(*map(self._library.to_numpy, parts))
 
     def turn(self, staged: Staged, call: Call, seconds: float, warm_below: float) -> float:
         run = self._run(staged, call)
@@ -59,13 +62,18 @@ class Session:
         self._runs.clear()
         self._loaded.clear()
 
-    def _load(self, staged: Staged) -> tuple[Inputs, Expected | None, Mapping[str, Setup]]:
+    def _load(self, staged: Staged) -> tuple[Inputs, Answer | None, Mapping[str, Setup]]:
         if staged not in self._loaded:
             inputs, expected = staged.load()
-            direct = self._library.STRIDED or not staged.case.is_strided
-            setups = self._library.calls(inputs) if direct else packed_calls(self._library, inputs)
-            self._loaded[staged] = inputs, expected, setups
+            self._loaded[staged] = inputs, expected, self._setups(inputs)
         return self._loaded[staged]
+
+    def _setups(self, inputs: Inputs) -> Mapping[str, Setup]:
+        if isinstance(inputs, OperatorInputs) and self._name != libraries.STREW:
+            return peer_calls(self._name, inputs)
+        if inputs.case.is_strided and not self._library.STRIDED:
+            return packed_calls(self._library, inputs)
+        return self._library.calls(inputs)
 
     def _run(self, staged: Staged, call: Call) -> Run:
         if (staged, call) not in self._runs:

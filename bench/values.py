@@ -64,11 +64,11 @@ class Values:
 
 
 def table_values(case: Case) -> Values:
-    return Values(_block(case, stream=1), case.rows, case.width, case.layout)
+    return Values(value_block(case, stream=1), case.rows, case.width, case.layout)
 
 
 def update_values(case: Case) -> Values:
-    block = _block(case, stream=2)
+    block = value_block(case, stream=2)
     if case.reduction == "mul" and not is_exact(block.dtype):
         # Any other factor reaches zero or infinity when a call is repeated in place.
         block = np.sign(block)
@@ -79,11 +79,11 @@ def update_values(case: Case) -> Values:
 
 def weight_values(case: Case) -> Values:
     # Positive and near 1, so that no divisor cancels and no half-precision product is subnormal.
-    weights = np.abs(_block(case, stream=3).astype(np.float64)) * 64
+    weights = np.abs(value_block(case, stream=3).astype(np.float64)) * 64
     return Values(weights.astype(case.value_dtype), case.count, 1)
 
 
-def _block(case: Case, stream: int) -> Array:
+def value_block(case: Case, stream: int) -> Array:
     rng = np.random.default_rng([case.seed, stream])
     dtype = case.value_dtype
     if dtype.kind == "b":

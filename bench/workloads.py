@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bench.case import Case, Pattern
+from bench.case import AnyCase, Case, Pattern
 
 SIZE_JITTER = 0.04
 # A narrower row is a feature count, such as the 3 of a force, and is what its workload is about.
@@ -70,9 +70,12 @@ WORKLOADS = {
 
 
 def workload(name: str, seed: int) -> Case:
-    """The workload with its sizes moved by a few percent, so that no one shape is measured."""
-    case = WORKLOADS[name]
-    rng = np.random.default_rng([seed, zlib.crc32(name.encode())])
+    return rescaled(WORKLOADS[name], seed)
+
+
+def rescaled(case: AnyCase, seed: int) -> AnyCase:
+    """The case with its sizes moved by a few percent, so that no one shape is measured."""
+    rng = np.random.default_rng([seed, zlib.crc32(case.name.encode())])
 
     def moved(size: int) -> int:
         return round(size * rng.uniform(1 - SIZE_JITTER, 1 + SIZE_JITTER))

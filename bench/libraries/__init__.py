@@ -23,11 +23,13 @@ PEERS = {
     "onnxruntime": "ONNX Runtime",
     "numpy": "NumPy/SciPy",
 }
+OPERATOR_PEERS = PEERS | {"groupies": "numpy_groupies"}
 _IMPORTS = {
     FLOOR: ("strew_bench",),
     "pytorch": ("torch",),
     "onnxruntime": ("onnx", "onnxruntime"),
     "numpy": ("scipy",),
+    "groupies": ("numpy_groupies", "numba"),
 }
 
 

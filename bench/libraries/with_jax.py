@@ -33,10 +33,10 @@ def to_numpy(result: jax.Array) -> Array:
 
 
 def _hints(case: Case) -> dict[str, Any]:
-    return _id_hints(case.pattern == "sorted") | {"unique_indices": case.pattern == "unique"}
+    return id_hints(case.pattern == "sorted") | {"unique_indices": case.pattern == "unique"}
 
 
-def _id_hints(is_sorted: bool) -> dict[str, Any]:
+def id_hints(is_sorted: bool) -> dict[str, Any]:
     return {
         "mode": "promise_in_bounds",
         "wrap_negative_indices": False,
@@ -55,10 +55,27 @@ def _flattened(case: Case, columns: list[Any]) -> Any:
     return rows
 
 
-def _compiled(function: Callable[..., jax.Array], *arrays: object) -> Run:
+def compiled_call(function: Callable[..., Any], *arrays: object) -> Run:
     args = jax.device_put(arrays)
     compiled = jax.jit(function).lower(*args).compile()
+    if isinstance(compiled.out_info, tuple):
+        return lambda: jax.block_until_ready(compiled(*args))
     return lambda: compiled(*args).block_until_ready()
+
+
+def donating_call(fold: Callable[..., jax.Array], start: Array, *entries: object) -> Run:
+    """Each call of fold(table, indices, updates) gives its table up for the result."""
+    # Only memory that XLA owns can be donated.
+    table = jax.device_put(start, may_alias=False)
+    indices, updates = jax.device_put(entries)
+    compiled = jax.jit(fold, donate_argnums=0).lower(table, indices, updates).compile()
+
+    def run() -> Any:
+        nonlocal table
+        table = compiled(table, indices, updates).block_until_ready()
+        return table
+
+    return run
 
 
 def _scatter(inputs: Inputs) -> Run:
@@ -75,19 +92,10 @@ def _scatter(inputs: Inputs) -> Run:
 
     entries = (_columns(inputs), inputs.updates)
     if not case.in_place:
-        return _compiled(fold, None if case.operator == "scatter_nd" else inputs.table, *entries)
-
-    # Only memory that XLA owns can be donated.
-    table = jax.device_put(inputs.table, may_alias=False)
-    columns, updates = jax.device_put(entries)
-    compiled = jax.jit(fold, donate_argnums=0).lower(table, columns, updates).compile()
-
-    def run() -> Any:
-        nonlocal table
-        table = compiled(table, columns, updates).block_until_ready()
-        return table
-
-    return run
+        return compiled_call(
+            fold, None if case.operator == "scatter_nd" else inputs.table, *entries
+        )
+    return donating_call(fold, inputs.table, *entries)
 
 
 def _segments(inputs: Inputs) -> Run:
@@ -101,14 +109,14 @@ def _segments(inputs: Inputs) -> Run:
         if weights is not None:
             terms *= weights
         sums = jnp.zeros((case.segments, *case.row_shape), summed)
-        sums = sums.at[ids].add(terms, **_id_hints(case.sorted_segments))
+        sums = sums.at[ids].add(terms, **id_hints(case.sorted_segments))
         if shares is not None:
-            totals = jnp.zeros(case.segments, shares.dtype).at[ids].add(shares, **_id_hints(False))
+            totals = jnp.zeros(case.segments, shares.dtype).at[ids].add(shares, **id_hints(False))
             totals = jnp.maximum(totals, TINY_DIVISOR).reshape(case.divisor_shape)
             divisors = jnp.sqrt(totals) if case.reduction == "sqrtn" else totals
         return (sums if divisors is None else sums / divisors).astype(case.result_dtype)
 
-    return _compiled(
+    return compiled_call(
         reduce,
         inputs.table,
         inputs.rows.astype(np.int32),
@@ -123,4 +131,4 @@ def _gather(inputs: Inputs) -> Run:
     def gather(table: Any, columns: list[Any]) -> Any:
         return table.at[_flattened(inputs.case, columns)].get(**_hints(inputs.case))
 
-    return _compiled(gather, inputs.table, _columns(inputs))
+    return compiled_call(gather, inputs.table, _columns(inputs))

@@ -17,18 +17,18 @@ STRIDED = False
 OPSET = 18
 IR_VERSION = 9
 
-_thread_counts = {1}
+thread_counts = {1}
 
 
 def configure(threads: int) -> str:
-    _thread_counts.add(threads)
+    thread_counts.add(threads)
     onnxruntime.set_default_logger_severity(4)
     return str(onnxruntime.__version__)
 
 
 def calls(inputs: Inputs) -> dict[str, Setup]:
     family = inputs.case.family
-    threads = max(_thread_counts)
+    threads = max(thread_counts)
     if family == "gather":
         return {
             "Gather" if len(inputs.case.axes) == 1 else "GatherND": partial(
@@ -53,7 +53,7 @@ def _onnx_type(dtype: np.dtype[Any]) -> int:
     return int(helper.np_dtype_to_tensor_dtype(dtype))
 
 
-def _session(
+def bound_session(
     inputs: Inputs, threads: int, nodes: Sequence[Any], feeds: dict[str, Array], out: Array | None
 ) -> Run:
     """The last node's output is the result. Where a call would allocate it, ONNX Runtime's arena
@@ -93,11 +93,11 @@ def _session(
     return run
 
 
-def _zeros(name: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> list[Any]:
-    zero = helper.make_tensor("zero", _onnx_type(dtype), [1], [0])
+def filled(name: str, shape: tuple[int, ...], dtype: np.dtype[Any], value: float = 0) -> list[Any]:
+    element = helper.make_tensor("element", _onnx_type(dtype), [1], [value])
     return [
         helper.make_node("Constant", [], [f"{name} shape"], value_ints=shape),
-        helper.make_node("ConstantOfShape", [f"{name} shape"], [name], value=zero),
+        helper.make_node("ConstantOfShape", [f"{name} shape"], [name], value=element),
     ]
 
 
@@ -106,7 +106,7 @@ def _scatter(inputs: Inputs, threads: int) -> Run:
     feeds = {"rows": inputs.coordinates.astype(np.int64, copy=False), "updates": inputs.updates}
     nodes, start, updates = [], "table", "updates"
     if case.operator == "scatter_nd":
-        nodes, start = _zeros("zeros", case.shape, case.value_dtype), "zeros"
+        nodes, start = filled("zeros", case.shape, case.value_dtype), "zeros"
     else:
         feeds["table"] = inputs.table.reshape(case.shape)
     if case.reduction == "sub":
@@ -115,14 +115,14 @@ def _scatter(inputs: Inputs, threads: int) -> Run:
     nodes.append(
         helper.make_node("ScatterND", [start, "rows", updates], ["y"], reduction=reduction)
     )
-    return _session(inputs, threads, nodes, feeds, feeds["table"] if case.in_place else None)
+    return bound_session(inputs, threads, nodes, feeds, feeds["table"] if case.in_place else None)
 
 
 def _segments(inputs: Inputs, threads: int) -> Run:
     case = inputs.case
     ids = inputs.segment_ids.astype(np.int64, copy=False)[:, None]
     feeds = {"table": inputs.table, "rows": inputs.rows, "ids": ids}
-    nodes = _zeros("zeros", (case.segments, *case.row_shape), case.result_dtype)
+    nodes = filled("zeros", (case.segments, *case.row_shape), case.result_dtype)
 
     def then(op: str, *operands: str, **attributes: Any) -> str:
         nodes.append(helper.make_node(op, operands, [name := f"{op} {len(nodes)}"], **attributes))
@@ -141,12 +141,12 @@ def _segments(inputs: Inputs, threads: int) -> Run:
     elif case.reduction != "sum":
         feeds["shares"] = shares = inputs.per_row(inputs.shares)
         feeds["tiny"] = np.full(1, TINY_DIVISOR, shares.dtype)
-        nodes += _zeros("none", case.divisor_shape, shares.dtype)
+        nodes += filled("none", case.divisor_shape, shares.dtype)
         totals = then("Max", then("ScatterND", "none", "ids", "shares", reduction="add"), "tiny")
         if case.reduction == "sqrtn":
             totals = then("Sqrt", totals)
         then("Div", sums, then("Cast", totals, to=_onnx_type(case.result_dtype)))
-    return _session(inputs, threads, nodes, feeds, None)
+    return bound_session(inputs, threads, nodes, feeds, None)
 
 
 def _gather(inputs: Inputs, threads: int) -> Run:
@@ -155,4 +155,6 @@ def _gather(inputs: Inputs, threads: int) -> Run:
         op, rows = "GatherND", inputs.coordinates.astype(np.int64, copy=False)
     nodes = [helper.make_node(op, ["table", "rows"], ["y"])]
     feeds = {"table": inputs.table.reshape(inputs.case.shape), "rows": rows}
-    return _session(inputs, threads, nodes, feeds, inputs.out if inputs.case.in_place else None)
+    return bound_session(
+        inputs, threads, nodes, feeds, inputs.out if inputs.case.in_place else None
+    )

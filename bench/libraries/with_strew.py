@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from dataclasses import fields
 from functools import partial
 
+import numpy as np
+
 import strew
 from bench.case import Array
 from bench.inputs import Inputs
@@ -28,15 +30,15 @@ def _as_written(inputs: Inputs) -> Run:
     operator = getattr(strew, inputs.case.operator)
     args, kwargs = inputs.arguments()
     match args, kwargs:
-        case (data, indices), {"out": out}:
+        case (data, indices), {"out": out, **others} if not others:
             return lambda: operator(data, indices, out=out)
-        case (data, indices, updates), {"out": out}:
+        case (data, indices, updates), {"out": out, **others} if not others:
             return lambda: operator(data, indices, updates, out=out)
     return partial(operator, *args, **kwargs)
 
 
-def to_numpy(result: Array) -> Array:
-    return result
+def to_numpy(result: "Array | strew.Groups") -> Array:
+    return result if isinstance(result, np.ndarray) else np.asarray(result.counts)
 
 
 @contextmanager
@@ -51,6 +53,8 @@ def planned(variant: Variant) -> Iterator[None]:
 
 
 def plans(inputs: Inputs, variants: list[Variant] | None) -> dict[Variant, PlanSummary]:
+    if inputs.case.operator == "Groups":  # Not an operator, so it has no plan.
+        return {}
     found = {each: _explain(inputs, each) for each in variants or every_variant(strew.STRATEGIES)}
     return {each: plan for each, plan in found.items() if each.strategy in (None, plan.strategy)}
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from bench.libraries import PEERS
+from bench.libraries import OPERATOR_PEERS
 
 Record = dict[str, Any]
 MISSING = "-"
@@ -45,7 +45,7 @@ def ratio(numerator: float | None, denominator: float | None) -> float | None:
 
 
 def title(library: str) -> str:
-    return PEERS.get(library, library)
+    return OPERATOR_PEERS.get(library, library)
 
 
 def plan_name(plan: Record) -> str:

@@ -58,12 +58,13 @@ def _cell(workload: Record, library: str) -> str:
 
 
 def _row(workload: Record, peers: list[str]) -> list[str]:
-    row = [workload["case"]["name"], *(_cell(workload, name) for name in (STREW, FLOOR, *peers))]
+    name = workload["case"]["name"] + " (Groups)" * workload["case"].get("grouped", False)
+    row = [name, *(_cell(workload, name) for name in (STREW, FLOOR, *peers))]
     if peers:
         peer = fastest_peer(workload, peers)
         call = peer and f"{title(peer)} {workload['libraries'][peer]['call']}"
         row += [times(speed_up(workload, peers)), call]
-    return [*row, plan_name(workload["plan"])]
+    return [*row, plan_name(workload["plan"]) if workload["plan"] else ""]
 
 
 def _failures(workloads: list[Record]) -> str:

@@ -7,6 +7,7 @@ import pytest
 from bench import selection
 from bench.__main__ import main
 from bench.case import Case
+from bench.operators.cases import JOBS
 from bench.reports import sweep
 from bench.reports.markdown import figure, table
 
@@ -30,6 +31,20 @@ def test_workloads(run):
     assert workload["libraries"]["numpy"]["seconds"] > 0
     assert "seed 5" in text
     assert "| The fastest peer of each |" in text
+
+
+def test_operators_and_a_graph_job(run, monkeypatch):
+    monkeypatch.setitem(JOBS, "argmax-small", JOBS["argmax-graph"])
+    result, text = run("operators", "arg*-small", "neighbour-max-small", "--peers", "numpy")
+    assert [each["case"]["name"] for each in result["workloads"]] == [
+        "argmax-small",
+        "neighbour-max-small",
+    ]
+    assert all(each["libraries"]["strew"]["seconds"] > 0 for each in result["workloads"])
+    (job,) = result["jobs"]
+    assert job["rival"]["seconds"] > 0
+    assert "neighbour-max-small (Groups)" in text
+    assert "| strew segment_max |" in text
 
 
 def test_sweep_and_reusing_its_peers(run, tmp_path):
@@ -58,6 +73,7 @@ def test_limits(run):
     [
         "workloads add-nothing",
         "workloads --threads 0",
+        "operators nothing-*",
         "sweep 9-3",
         "sweep --where width<=wide",
         "sweep --reuse-peers missing.json",

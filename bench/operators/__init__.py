@@ -1,0 +1,1 @@
+"""The segment, element and dot operators, and Groups."""
