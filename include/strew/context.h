@@ -82,7 +82,7 @@ struct Context {
 
   /// Working memory in place of `scratch`, aligned as that would be; see workspace_bytes(). A call
   /// that is given this and its outputs allocates nothing. It throws ValueError if the memory is
-  /// too small, or if an output overlaps an input other than as `out` = `data`.
+  /// too small or holds an argument, or if an output overlaps an input, except as `out` = `data`.
   std::optional<std::span<std::byte>> workspace = std::nullopt;
   bool shapes_only = false;  ///< With `plan_only`, no array is read; see workspace_bytes().
 };

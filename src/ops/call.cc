@@ -72,13 +72,18 @@ Call::Call(std::string_view op, Device device, const Context& context)
   if (context.shapes_only && !context.plan_only) {
     fail<ValueError>(op, "the context has shapes_only without plan_only");
   }
-  if (context.workspace) {
+  if (context.workspace && !context.workspace->empty()) {
     const std::size_t alignment = device.type == DeviceType::kCpu ? 64 : 256;
     const auto address = reinterpret_cast<std::uintptr_t>(context.workspace->data());
-    if (!context.workspace->empty() && (address == 0 || address % alignment != 0)) {
+    if (address == 0 || address % alignment != 0) {
       fail<ValueError>(op, "the workspace must be memory aligned to ", alignment, " bytes");
     }
+    if (!context.shapes_only) workspace_extent_ = {address, address + context.workspace->size()};
   }
+}
+
+void Call::refuse_workspace_overlap(const char* argument) const {
+  fail<ValueError>(op_, argument, " overlaps the workspace");
 }
 
 Tensor Call::checked_output(Named<View> out, DType dtype, const Dims& shape) const {
@@ -121,7 +126,7 @@ Tensor Call::make_output(const std::optional<View>& out, DType dtype, const Dims
                              plan::kFreshPagesBytes);
   Tensor result = out ? checked_output({"out", *out}, dtype, shape)
                       : new_output(dtype, shape, problem.out_is_zeroed);
-  if (out) out_extent_ = extent_of(*out);
+  if (out) out_extent_ = checked_extent<View>({"out", *out});
 
   const DType element = problem.fold.out_dtype();
   describe(problem.out, result, rows, element);
@@ -140,7 +145,7 @@ void Call::make_positions(std::optional<Tensor>* returned, const std::optional<V
                    : new_output(DType::kInt64, shape, false);
   if (out) {
     problem.out_is_fresh = false;
-    positions_extent_ = extent_of(*out);
+    positions_extent_ = checked_extent<View>({"arg_out", *out});
     if (positions_extent_.meets(out_extent_) && !context_.shapes_only) {
       fail<ValueError>(op_, "arg_out overlaps out");
     }
@@ -156,7 +161,7 @@ void Call::read_indices(IndexArray& array, const IndexArgument& argument, const 
   const Indices& indices = *argument.indices;
   const Addressing& addressing = argument.addressing;
   problem.entries = product(indices.shape(), addressing.entries);
-  if (overlaps_output(indices)) {
+  if (overlaps_output({argument.name, indices})) {
     describe_entries(array, copy_of({argument.name, indices}), addressing.entries);
   } else {
     describe_entries(array, indices, addressing.entries);

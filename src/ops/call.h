@@ -42,7 +42,7 @@ class Call {
   /// Sees the axes `rows` of `view` as rows, and the rest as columns of `element`s. If the view
   /// overlaps an output, the matrix is a copy.
   void read_matrix(Matrix& matrix, Named<ConstView> view, AxisRange rows, DType element) {
-    if (!overlaps_output(view.value)) return describe(matrix, view.value, rows, element);
+    if (!overlaps_output(view)) return describe(matrix, view.value, rows, element);
     describe(matrix, copy_of(view), rows, element);
   }
 
@@ -79,9 +79,18 @@ class Call {
   Tensor checked_output(Named<View> out, DType dtype, const Dims& shape) const;
   Tensor new_output(DType dtype, const Dims& shape, bool zeroed) const;
 
-  bool overlaps_output(const ConstView& view) const {
+  /// The extent of an argument, which must lie apart from the workspace.
+  template <class Array>
+  Extent checked_extent(Named<Array> array) const {
+    const Extent extent = extent_of(array.value);
+    if (workspace_extent_.meets(extent)) refuse_workspace_overlap(array.name);
+    return extent;
+  }
+  [[noreturn]] void refuse_workspace_overlap(const char* argument) const;
+
+  bool overlaps_output(Named<ConstView> view) const {
     if (problem.out_is_fresh || context_.shapes_only) return false;
-    const Extent extent = extent_of(view);
+    const Extent extent = checked_extent(view);
     return out_extent_.meets(extent) || positions_extent_.meets(extent);
   }
   ConstView copy_of(Named<ConstView> input);
@@ -92,6 +101,7 @@ class Call {
   Backend& backend_;
   Extent out_extent_;
   Extent positions_extent_;
+  Extent workspace_extent_;
   IndexArgument targets_;
   IndexArgument sources_;
   std::optional<Tensor> positions_;
