@@ -1,6 +1,7 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 include(highway.cmake)
 
+set(only_o2 "$<$<AND:$<CONFIG:Release>,$<NOT:$<BOOL:${STREW_SANITIZE}>>>:-O2>")
 if(STREW_FUZZ)
   # The library's coverage alone guides the fuzzer. Traced comparisons would slow it several times.
   add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp)
@@ -56,6 +57,9 @@ target_include_directories(strew PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}
 target_compile_options(strew PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno;-fno-semantic-interposition>")
 target_link_libraries(strew PRIVATE $<BUILD_INTERFACE:OpenMP::OpenMP_CXX>)
+# Its loops run over an array's two or three axes, which vectors only slow down.
+set_property(SOURCE c_api/operators.cc PROPERTY COMPILE_OPTIONS
+  ${only_o2} -fno-tree-vectorize)
 set_property(SOURCE c_api/library.cc PROPERTY COMPILE_DEFINITIONS STREW_VERSION="${PROJECT_VERSION}")
 
 # The kernels are compiled once per instruction set. Each row: its name, our Isa, Highway's target.
@@ -88,7 +92,7 @@ set_property(SOURCE cpu/kernels/kernels.cc PROPERTY COMPILE_DEFINITIONS STREW_BU
 set_property(SOURCE cpu/kernels/softmax.cc PROPERTY COMPILE_OPTIONS -fno-trapping-math)
 # These are vectorised by hand: -O3 would only double the time that they take to compile.
 set_property(SOURCE ${hand_vectorised} PROPERTY COMPILE_OPTIONS
-  "$<$<AND:$<CONFIG:Release>,$<NOT:$<BOOL:${STREW_SANITIZE}>>>:-O2>")
+  ${only_o2})
 
 if(STREW_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # With each check inline, they would take half of CI's time to compile.

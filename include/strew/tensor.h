@@ -58,6 +58,9 @@ class Dims {
   }
 
  private:
+  template <class Void>
+  friend class BasicView;
+
   int size_ = 0;
   std::array<std::int64_t, kMaxRank> values_;
 };
@@ -122,6 +125,15 @@ class BasicView {
       throw ValueError(std::to_string(std::ranges::size(values)) + " values do not make shape " +
                        to_string(shape));
     }
+  }
+
+  /// Any layout, which write(shape, strides) fills in. A front end saves a copy of each this way.
+  template <std::invocable<std::span<std::int64_t>, std::span<std::int64_t>> Write>
+  BasicView(Void* data, DType dtype, Device device, int rank, Write write)
+      : data_(data), dtype_(dtype), device_(device) {
+    if (rank < 0 || rank > kMaxRank) throw ValueError("an array may have at most 16 axes");
+    shape_.size_ = strides_.size_ = rank;
+    write(std::span(shape_.values_.data(), rank), std::span(strides_.values_.data(), rank));
   }
 
   /// A View is also a ConstView.

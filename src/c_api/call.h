@@ -33,6 +33,7 @@ class Call {
 
   /// Refuses the options that are set, and not among `taken`.
   void takes(unsigned taken) const {
+    if (options.size == 0) return;  // The caller gave none.
     const auto check = [&](Option option, const char* name, bool is_set) {
       if ((taken & option) == 0 && is_set) refuse(label(name), " is set, but does not apply");
     };
@@ -52,7 +53,9 @@ class Call {
   }
 
   Indices indices(const char* argument, const StrewTensor* tensor) const {
-    if (const Groups* groups = groups_of(required(tensor, label(argument)))) return *groups;
+    if (const Groups* groups = groups_of(required(tensor, label(argument)))) [[unlikely]] {
+      return as_indices(*groups);
+    }
     return view_as<Indices>(*tensor, label(argument));
   }
 
@@ -71,6 +74,8 @@ class Call {
 
   Scalar fill() const {
     const StrewScalar& fill = options.fill;
+    if ((fill_float_bits() | fill_integer_bits()) == 0) [[likely]]
+      return {};
     if (fill_integer_bits() == 0) {
       if (std::bit_cast<std::uint64_t>(fill.imaginary) == 0) return fill.real;
       return std::complex(fill.real, fill.imaginary);
@@ -86,6 +91,8 @@ class Call {
   const Context& context;
 
  private:
+  [[gnu::noinline]] static Indices as_indices(const Groups& groups) { return groups; }
+
   template <class Result>
   std::optional<Result> optional(const char* argument, const StrewTensor* tensor) const {
     if (tensor == nullptr) return std::nullopt;
@@ -117,9 +124,10 @@ struct Request {
   const StrewContext* context;
 };
 
-/// Calls kOperator(call, inputs...) in the caller's workspace.
+/// Calls kOperator(call, inputs...) in the caller's workspace. In one piece, the translation adds a
+/// few nanoseconds to a call, and not thirty.
 template <auto kOperator, class... Inputs>
-StrewStatus run(const Request& request, Inputs... inputs) noexcept {
+[[gnu::flatten]] StrewStatus run(const Request& request, Inputs... inputs) noexcept {
   return guarded([&] {
     const char* function = request.function;
     required(request.out, {function, "out"});

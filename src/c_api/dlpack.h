@@ -34,8 +34,9 @@ template <class Error = ValueError, class... Parts>
 }
 
 inline void check_rank(std::int64_t rank, Label label) {
+  if (rank >= 0 && rank <= kMaxRank) return;
   if (rank < 0) refuse(label, " has ", rank, " axes");
-  if (rank > kMaxRank) refuse(label, " has ", rank, " axes, but the limit is ", kMaxRank);
+  refuse(label, " has ", rank, " axes, but the limit is ", kMaxRank);
 }
 
 /// DLPack's code for each DType.
@@ -49,36 +50,35 @@ constexpr StrewDType encode(DType dtype) {
   return {kDTypeCodes[static_cast<int>(dtype)], static_cast<std::uint8_t>(item_size(dtype) * 8), 1};
 }
 
-inline DType decode(StrewDType encoded, Label label) {
-  // The low bits of the code and the high bits of the width tell the dtypes apart.
-  constexpr auto kSlot = [](StrewDType type) { return type.code % 8 + type.bits / 8 * 8; };
-  struct Entry {
-    std::uint32_t encoded = ~0U;  // Which belongs in the last slot, so it matches in no other.
-    DType dtype = {};
-  };
+inline DType decode(const StrewDType& encoded, Label label) {
+  // A perfect hash of the fifteen. A slot that is free holds a dtype that belongs in another.
+  constexpr auto kSlot = [](std::uint32_t bits) { return bits * 0x1132d8faU >> 27; };
   static constexpr auto kTable = [kSlot] {
-    std::array<Entry, 256> table;
-    table.back().encoded = 0;
+    const auto entry = [](DType dtype) {
+      return std::pair(std::bit_cast<std::uint32_t>(encode(dtype)), dtype);
+    };
+    std::array<std::pair<std::uint32_t, DType>, 32> table;
+    table.fill(entry(DType::kBool));
     for (std::size_t i = 0; i < kDTypeCodes.size(); ++i) {
-      const auto dtype = static_cast<DType>(i);
-      table[kSlot(encode(dtype))] = {std::bit_cast<std::uint32_t>(encode(dtype)), dtype};
+      table[kSlot(entry(static_cast<DType>(i)).first)] = entry(static_cast<DType>(i));
     }
     return table;
   }();
-  const Entry& entry = kTable[kSlot(encoded)];
-  if (entry.encoded != std::bit_cast<std::uint32_t>(encoded)) {
+  const auto bits = std::bit_cast<std::uint32_t>(encoded);
+  const auto& [known, dtype] = kTable[kSlot(bits)];
+  if (known != bits) {
     refuse<TypeError>(label, " has a dtype that is not supported (DLPack code ", encoded.code, ", ",
                       encoded.bits, " bits", encoded.lanes == 1 ? ")" : ", not in one lane)");
   }
-  return entry.dtype;
+  return dtype;
 }
 
 constexpr StrewDevice encode(Device device) {
   return {device.type == DeviceType::kCpu ? STREW_DEVICE_CPU : STREW_DEVICE_CUDA, device.index};
 }
 
-inline Device decode(StrewDevice device, Label label) {
-  switch (device.device_type) {
+inline Device decode(const StrewDevice& device, Label label) {
+  switch (__builtin_expect(device.device_type, STREW_DEVICE_CPU)) {
     case STREW_DEVICE_CPU:
     case STREW_DEVICE_CUDA_HOST:
       return {};
@@ -91,45 +91,65 @@ inline Device decode(StrewDevice device, Label label) {
   }
 }
 
-inline Dims read_shape(std::int32_t rank, const std::int64_t* sizes, Label label) {
+inline std::span<const std::int64_t> read_shape(std::int32_t rank, const std::int64_t* sizes,
+                                                Label label) {
   check_rank(rank, label);
-  if (sizes == nullptr && rank > 0) refuse(label, " has ", rank, " axes, but a null shape");
-  for (const std::int64_t size : std::span(sizes, rank)) {
-    if (size < 0) refuse(label, " has a negative size, ", size);
+  if (sizes == nullptr) [[unlikely]] {
+    if (rank > 0) refuse(label, " has ", rank, " axes, but a null shape");
   }
-  return Dims(std::span(sizes, rank));
+  return {sizes, static_cast<std::size_t>(rank)};
 }
 
-/// The strides of a tensor in bytes.
-inline Dims read_strides(const StrewTensor& tensor, DType dtype, const Dims& shape, Label label) {
-  if (tensor.strides == nullptr || std::ranges::any_of(shape, [](auto size) { return size < 1; })) {
-    return contiguous_strides(dtype, shape);
-  }
-  Dims strides = shape;
-  std::int64_t reach = item_size(dtype);
-  for (int axis = 0; axis < shape.size(); ++axis) {
-    // The stride of an axis with one element is arbitrary.
-    const std::int64_t stride = shape[axis] == 1 ? 1 : tensor.strides[axis];
-    std::int64_t span = 0;
-    if (__builtin_mul_overflow(stride, item_size(dtype), &strides[axis]) ||
-        __builtin_mul_overflow(strides[axis], stride < 0 ? -shape[axis] : shape[axis], &span) ||
-        __builtin_add_overflow(reach, span, &reach)) {
+/// No array in memory has strides that span 2^63 bytes. Those of an empty array, and of an axis
+/// with one element, are arbitrary.
+[[gnu::cold, gnu::noinline]] inline void check_reach(const StrewTensor& tensor, Label label) {
+  const std::span shape(tensor.shape, tensor.ndim);
+  if (std::ranges::any_of(shape, [](std::int64_t size) { return size < 1; })) return;
+  __int128_t elements = 1;
+  for (int axis = 0; axis < tensor.ndim; ++axis) {
+    const __int128_t stride = tensor.strides[axis];
+    if (shape[axis] > 1) elements += (stride < 0 ? -stride : stride) * shape[axis];
+    if (elements > INT64_MAX / (tensor.dtype.bits / 8)) {
       refuse(label, " has strides that reach past 2^63 bytes");
     }
   }
-  return strides;
 }
 
-/// A View, or whatever else is constructed from `leading` and then as a View is. Throws TypeError
-/// for a dtype that strew lacks, and ValueError for anything else that describes no array.
+/// Sizes that are negative or overflow give strides of no use here, but every operator refuses
+/// them.
+inline void copy_axes(const StrewTensor& tensor, Label label, std::span<std::int64_t> sizes,
+                      std::span<std::int64_t> byte_strides) {
+  const std::int64_t* shape = tensor.shape;
+  const std::int64_t* strides = tensor.strides;
+  std::uint64_t bytes = tensor.dtype.bits / 8;
+  if (strides == nullptr) {
+    for (auto axis = sizes.size(); axis-- > 0;) {
+      byte_strides[axis] = bytes;
+      bytes *= sizes[axis] = shape[axis];
+    }
+    return;
+  }
+  // Sixteen axes of smaller sizes and strides cannot reach too far.
+  constexpr std::uint64_t kLarge = 1 << 27;
+  std::uint64_t magnitudes = 0;
+  for (auto axis = sizes.size(); axis-- > 0;) {
+    const std::uint64_t stride = strides[axis];
+    byte_strides[axis] = stride * bytes;
+    magnitudes |= (sizes[axis] = shape[axis]) | (stride + kLarge / 2);
+  }
+  if (magnitudes >= kLarge) check_reach(tensor, label);
+}
+
+/// A view, or whatever is constructed from `leading` and then as a view is. Throws TypeError for a
+/// dtype that strew lacks, and ValueError for a device, rank or strides that no array can have.
 template <class Result, class... Leading>
 Result view_as(const StrewTensor& tensor, Label label, Leading... leading) {
-  const Dims shape = read_shape(tensor.ndim, tensor.shape, label);
+  const int rank = static_cast<int>(read_shape(tensor.ndim, tensor.shape, label).size());
   const DType dtype = decode(tensor.dtype, label);
   const auto address = reinterpret_cast<std::uintptr_t>(tensor.data);
   return Result(leading..., reinterpret_cast<void*>(address ? address + tensor.byte_offset : 0),
-                dtype, shape, read_strides(tensor, dtype, shape, label),
-                decode(tensor.device, label));
+                dtype, decode(tensor.device, label), rank,
+                [&](auto sizes, auto strides) { copy_axes(tensor, label, sizes, strides); });
 }
 
 /// The description of a row-major array. It points into the view for its shape.

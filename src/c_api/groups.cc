@@ -58,7 +58,7 @@ StrewStatus strew_groups_from_coords(const StrewTensor* indices, int32_t ndim, c
                                      StrewGroups** groups) {
   return create(__func__, context, groups, [&](const char* function, const Context& resources) {
     return Groups::from_coords(read_array(indices, {function, "indices"}),
-                               read_shape(ndim, shape, {function, "the grid"}),
+                               Dims(read_shape(ndim, shape, {function, "the grid"})),
                                read_options(options, function, std::nullopt), resources);
   });
 }
@@ -68,7 +68,7 @@ StrewStatus strew_groups_from_parts(const StrewTensor* ids, int32_t ndim, const 
                                     StrewGroups** groups) {
   return create(__func__, context, groups, [&](const char* function, const Context& resources) {
     return Groups::from_parts(
-        read_array(ids, {function, "ids"}), read_shape(ndim, shape, {function, "the grid"}),
+        read_array(ids, {function, "ids"}), Dims(read_shape(ndim, shape, {function, "the grid"})),
         keys ? std::optional(read_array(keys, {function, "keys"})) : std::nullopt, resources);
   });
 }
