@@ -33,9 +33,14 @@ def call_cost() -> dict[str, dict[str, float]]:
         name: [sys.executable, "-m", "bench.call_cost", module]
         for name, module in front_ends.items()
     }
+    costs = {name: json.loads(subprocess.check_output(line)) for name, line in commands.items()}
     if is_installed(FLOOR):
-        commands["C++"] = [native_file("call_cost")]
-    return {name: json.loads(subprocess.check_output(line)) for name, line in commands.items()}
+        for call, by_language in json.loads(
+            subprocess.check_output(native_file("call_cost"))
+        ).items():
+            for language, nanoseconds in by_language.items():
+                costs.setdefault(language, {})[call] = nanoseconds
+    return costs
 
 
 def hot_row(cases: Sequence[Case], threads: int) -> list[dict[str, Any]]:

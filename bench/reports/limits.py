@@ -19,12 +19,19 @@ from bench.reports.markdown import (
 from bench.reports.workloads import peers_of, seconds, speed_up
 
 TARGET_NANOSECONDS = {"NumPy": 1000, "PyTorch": 2000, "C++": 200}
+TARGET_C_OVER_CPP = 1.05
 
 
 def _call_cost(costs: dict[str, dict[str, float]]) -> str:
     rows = [[call, *(figure(each.get(call)) for each in costs.values())] for call in costs["NumPy"]]
-    rows.append(["Target", *(figure(TARGET_NANOSECONDS[name]) for name in costs)])
-    return page("### A call with 8 indices, in nanoseconds", table(["Call", *costs], rows))
+    rows.append(["Target", *(figure(TARGET_NANOSECONDS.get(name)) for name in costs)])
+    header = ["Call", *costs]
+    if "C" in costs:
+        header.append("C / C++")
+        ratios = [ratio(costs["C"].get(call), costs["C++"].get(call)) for call in costs["NumPy"]]
+        for row, each in zip(rows, [*ratios, TARGET_C_OVER_CPP], strict=True):
+            row.append(times(each))
+    return page("### A call with 8 indices, in nanoseconds", table(header, rows))
 
 
 def _timed(pair: Record) -> list[str]:
