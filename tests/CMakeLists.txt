@@ -1,3 +1,4 @@
+enable_language(C)
 find_package(GTest REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 include(GoogleTest)
@@ -39,5 +40,11 @@ foreach(example attention neighbours own_resources)
   add_test(NAME Example.${example} COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:${example}>
     -DPAGE=${PROJECT_SOURCE_DIR}/docs/cpp.md -P ${CMAKE_CURRENT_SOURCE_DIR}/check_example.cmake)
 endforeach()
+
+add_subdirectory(c_api)
+add_subdirectory(fuzz)
+if(STREW_INSTALL)
+  add_subdirectory(install)
+endif()
 
 add_subdirectory(cuda)

@@ -1,0 +1,15 @@
+add_library(strew_fuzz_target OBJECT edits.cc target.cc)
+target_link_libraries(strew_fuzz_target PUBLIC strew_c_trials)
+target_compile_options(strew_fuzz_target PRIVATE -O0)
+set_target_properties(strew_fuzz_target PROPERTIES UNITY_BUILD ON)
+
+add_executable(seeded_fuzz seeded.cc)
+target_link_libraries(seeded_fuzz PRIVATE strew_fuzz_target)
+add_test(NAME Fuzz.Seeded COMMAND seeded_fuzz)
+set_tests_properties(Fuzz.Seeded PROPERTIES TIMEOUT 1800 ENVIRONMENT OMP_WAIT_POLICY=passive)
+
+if(STREW_FUZZ)
+  add_executable(fuzz)
+  target_link_libraries(fuzz PRIVATE strew_fuzz_target)
+  target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+endif()

@@ -1,0 +1,96 @@
+# Runs the check that STEP names, in the folder WORK. CMakeLists.txt passes the other variables.
+cmake_minimum_required(VERSION 3.24)
+
+set(prefix ${WORK}/../prefix)
+set(consumer ${CMAKE_CURRENT_LIST_DIR}/consumer)
+set(configure ${CMAKE_COMMAND} -B . -G Ninja --log-level=WARNING
+  -DCMAKE_C_COMPILER=${C} -DCMAKE_CXX_COMPILER=${CXX} --no-warn-unused-cli)
+
+# Sets `output`.
+function(run)
+  execute_process(COMMAND ${ARGN} WORKING_DIRECTORY ${WORK} RESULT_VARIABLE status
+    OUTPUT_VARIABLE output ERROR_VARIABLE errors OUTPUT_STRIP_TRAILING_WHITESPACE)
+  if(NOT status EQUAL 0)
+    message(FATAL_ERROR "${ARGN}\ngave ${status}:\n${output}\n${errors}")
+  endif()
+  set(output "${output}" PARENT_SCOPE)
+endfunction()
+
+function(check_program program kind)
+  run(./${program})
+  if(NOT output STREQUAL "${VERSION}: 2")
+    message(FATAL_ERROR "${program} printed '${output}'")
+  endif()
+  run(readelf --dynamic ${program})
+  set(found static)
+  if(output MATCHES "libstrew\\.so")
+    set(found shared)
+  endif()
+  if(NOT found STREQUAL kind)
+    message(FATAL_ERROR "${program} has the ${found} library, not the ${kind} one")
+  endif()
+endfunction()
+
+# The tree is moved, which any path that it recorded would not survive.
+function(step_install)
+  file(REMOVE_RECURSE ${prefix})
+  run(${CMAKE_COMMAND} --install ${BUILD} --prefix ${WORK}/first --component Unspecified)
+  file(RENAME ${WORK}/first ${prefix})
+endfunction()
+
+# An empty KIND asks for the default.
+function(step_find_package)
+  run(${configure} -S ${consumer} -DCMAKE_PREFIX_PATH=${prefix} -DLANGUAGE=${LANGUAGE} -DKIND=${KIND}
+    "-DCMAKE_EXE_LINKER_FLAGS=${LINK_FLAGS}")
+  run(${CMAKE_COMMAND} --build .)
+  if(NOT KIND)
+    set(KIND ${DEFAULT_KIND})
+  endif()
+  check_program(from_${LANGUAGE} ${KIND})
+endfunction()
+
+function(step_pkg_config)
+  set(ENV{PKG_CONFIG_PATH} ${prefix}/${LIBDIR}/pkgconfig)
+  set(ENV{LD_LIBRARY_PATH} ${prefix}/${LIBDIR})
+  set(package_shared strew)
+  set(package_static strew-static)
+  set(source_C -std=c99 ${consumer}/main.c)
+  set(source_CXX -std=c++20 ${consumer}/main.cc)
+  run(pkg-config --cflags --libs "${package_${KIND}} = ${VERSION}")
+  separate_arguments(flags UNIX_COMMAND "${output} ${LINK_FLAGS}")
+  run(${${LANGUAGE}} ${source_${LANGUAGE}} ${flags} -o program)
+  check_program(program ${KIND})
+endfunction()
+
+# Compiling strew again takes minutes, so only a full run goes that far.
+function(step_add_subdirectory)
+  string(COMPARE EQUAL ${KIND} shared is_shared)
+  run(${configure} -S ${CMAKE_CURRENT_LIST_DIR}/parent -DBUILD_SHARED_LIBS=${is_shared}
+    -DSTREW_CUDA=${CUDA} -DSTREW_ISAS=baseline)
+  file(STRINGS ${WORK}/CMakeCache.txt build_type REGEX "^CMAKE_BUILD_TYPE:STRING=.")
+  run(${CMAKE_COMMAND} --install . --prefix installed)
+  if(build_type OR EXISTS ${WORK}/installed)
+    message(FATAL_ERROR "strew has set its parent's build type, or added to what it installs")
+  endif()
+
+  foreach(program_and_standard C: CXX:-std=gnu++20 old_CXX:-std=gnu++14)
+    string(REGEX MATCH "(.*):(.*)" _ ${program_and_standard})
+    set(program from_${CMAKE_MATCH_1})
+    set(standard "${CMAKE_MATCH_2}")
+    run(ninja -t commands ${program})
+    string(REGEX MATCH "[^\n]* -MD -MT CMakeFiles/${program}\\.dir" compile "${output}")
+    string(REGEX MATCHALL " -(std|[fmODW])[^ ]*" flags "${compile}")
+    string(STRIP "${flags}" flags)
+    if(NOT compile OR NOT flags STREQUAL standard)
+      message(FATAL_ERROR "${program} should have the flags '${standard}', but: ${compile}")
+    endif()
+    if("$ENV{STREW_TEST_FULL}" STREQUAL "1")
+      run(${CMAKE_COMMAND} --build . --target ${program})
+      check_program(${program} ${KIND})
+    endif()
+  endforeach()
+endfunction()
+
+file(REMOVE_RECURSE ${WORK})
+file(MAKE_DIRECTORY ${WORK})
+cmake_language(CALL step_${STEP})

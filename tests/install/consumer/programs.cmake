@@ -1,0 +1,8 @@
+if(CMAKE_C_COMPILER_LOADED)
+  add_executable(from_C ${CMAKE_CURRENT_LIST_DIR}/main.c)
+  target_link_libraries(from_C PRIVATE strew::c)
+endif()
+if(CMAKE_CXX_COMPILER_LOADED)
+  add_executable(from_CXX ${CMAKE_CURRENT_LIST_DIR}/main.cc)
+  target_link_libraries(from_CXX PRIVATE strew::strew)
+endif()
