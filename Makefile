@@ -13,17 +13,18 @@ demo bench sweep: CUDA = OFF
 endif
 
 BIN := $(abspath $(VENV))/bin
+ONNXRUNTIME := $(abspath $(VENV))/onnxruntime
 WITH_STREW := PYTHONPATH=$(abspath $(BUILD))/release/python
 CTEST := ctest --parallel $(JOBS) --output-on-failure --no-tests=error --progress
 CXX_FILES = $(shell find bench examples include python src tests \
-  -name '*.cc' -o -name '*.h' -o -name '*.cu' -o -name '*.cuh')
+  -name '*.c' -o -name '*.cc' -o -name '*.h' -o -name '*.cu' -o -name '*.cuh')
 
 # $(call configure,FOLDER,OPTIONS) and $(call compile,FOLDER,OPTIONS), in $(BUILD)/FOLDER.
 configure = cmake -S . -B $(BUILD)/$1 -G Ninja --log-level=WARNING $2 $(CMAKE_ARGS)
 compile = $(call configure,$1,$2) && cmake --build $(BUILD)/$1 --parallel $(JOBS)
 # $(call parts,TESTS,BENCH): the library and the Python package, and each of these if ON.
 parts = -DSTREW_CUDA=$(CUDA) -DSTREW_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(BIN)/python \
-  -DSTREW_BUILD_TESTS=$1 -DSTREW_BUILD_BENCH=$2
+  -DSTREW_BUILD_TESTS=$1 -DSTREW_BUILD_BENCH=$2 -DSTREW_ONNXRUNTIME=$(wildcard $(ONNXRUNTIME))
 
 .PHONY: help demo build test test-full sanitize lint format bench sweep gpu-stage gpu-check clean
 .NOTPARALLEL:
@@ -58,7 +59,7 @@ lint: deps-build deps-lint ## Run clang-format, ruff, mypy and clang-tidy
 	$(BIN)/mypy
 	$(call configure,lint,$(call parts,ON,ON) -DSTREW_ISAS=baseline -DCMAKE_EXPORT_COMPILE_COMMANDS=ON)
 	cp .clang-tidy $(BUILD)/lint
-	run-clang-tidy -p $(BUILD)/lint -j $(JOBS) -quiet '\.(cc|cxx)$$'
+	run-clang-tidy -p $(BUILD)/lint -j $(JOBS) -quiet '\.(c|cc|cxx)$$'
 
 format: deps-lint ## Format all code in place
 	@echo clang-format; clang-format -i $(CXX_FILES)
@@ -88,6 +89,11 @@ deps-%: $(VENV)/installed-% ;
 
 $(VENV)/installed-%: pyproject.toml | $(BIN)/uv
 	$(BIN)/uv pip install --python $(BIN)/python --group $*
+	@touch $@
+
+# ONNX Runtime's C headers, which its wheel lacks. With them, `make test` runs that example too.
+$(VENV)/installed-onnxruntime: | deps-bench
+	micromamba create --yes --quiet --prefix $(ONNXRUNTIME) -c conda-forge --no-deps onnxruntime-cpp
 	@touch $@
 
 $(BIN)/uv:

@@ -3,7 +3,8 @@
 # With --lint, also those for `make lint` and `make format`.
 set -euo pipefail
 
-packages=(ca-certificates cmake g++ libgtest-dev libhwy-dev make ninja-build python3-dev python3-venv)
+packages=(ca-certificates cmake g++ libdlpack-dev libgtest-dev libhwy-dev make ninja-build pkgconf
+  python3-dev python3-venv)
 case "$*" in
   "") ;;
   --lint) packages+=(clang-format clang-tidy libomp-dev) ;;
