@@ -22,6 +22,7 @@ target_link_libraries(_core PRIVATE strew::strew Python::NumPy)
 target_compile_definitions(_core PRIVATE STREW_VERSION="${PROJECT_VERSION}")
 # Keeps the static libraries' symbols private, which also makes calls to them direct.
 target_link_options(_core PRIVATE "$<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>")
+include(src/xla/xla.cmake)
 
 # All that a wheel needs built.
 add_custom_target(python_modules)

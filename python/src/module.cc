@@ -5,6 +5,7 @@
 #include "numpy.h"
 #include "operators.h"
 #include "planning.h"
+#include "xla/bindings.h"
 
 NB_MODULE(_core, module) {
   namespace python = strew::python;
@@ -24,6 +25,7 @@ NB_MODULE(_core, module) {
   python::bind_groups(module);
   python::bind_planning(module);
   python::dlpack::bind_device_array(module);
+  python::xla::bind(module);
 
   module.attr("__version__") = STREW_VERSION;
   module.def("get_num_threads", &strew::get_num_threads,

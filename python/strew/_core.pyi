@@ -666,6 +666,8 @@ sparse_segment_min: _SparseSegmentExtreme
 
 # The same operators, which never hand a call on to strew.torch or strew.jax.
 direct: ModuleType
+# The custom call behind strew.jax, and its shape query.
+xla: ModuleType
 
 def get_num_threads() -> int: ...
 def set_num_threads(n: int) -> None: ...
