@@ -11,8 +11,9 @@ from typing import Any
 
 from bench import selection
 from bench.lab import usable_cpus
-from bench.libraries import FLOOR, OPERATOR_PEERS, PEERS, STREW, is_installed
+from bench.libraries import FLOOR, OPERATOR_PEERS, PEERS, STREW, STREW_JAX, is_installed
 from bench.operators.cases import CASES
+from bench.reports import jit as jit_report
 from bench.reports import limits as limits_report
 from bench.reports import operators as operators_report
 from bench.reports import sweep as sweep_report
@@ -51,6 +52,15 @@ def _operators(args: argparse.Namespace) -> dict[str, Any]:
     return operators.run(list(names), args.seed, _libraries(args), args.threads)
 
 
+def _jax(args: argparse.Namespace) -> dict[str, Any]:
+    from bench.commands import workloads
+
+    if not is_installed(STREW_JAX):
+        sys.exit("JAX is not installed")
+    libraries = [STREW, STREW_JAX, *args.peers]
+    return workloads.run(args.names or list(WORKLOADS), args.seed, libraries, args.threads)
+
+
 def _sweep(args: argparse.Namespace) -> dict[str, Any]:
     from bench.commands import sweep
 
@@ -86,6 +96,7 @@ def _publish(result: dict[str, Any], path: Path, worst: int) -> None:
     reports: dict[str, Callable[[dict[str, Any]], str]] = {
         "workloads": workloads_report.report,
         "operators": operators_report.report,
+        "jax": jit_report.report,
         "sweep": lambda sweep: sweep_report.report(sweep, worst),
         "limits": limits_report.report,
     }
@@ -159,6 +170,9 @@ def _parser() -> argparse.ArgumentParser:
     summary = f"{len(CASES)} cases of the other operators, and the graph jobs"
     add = command("operators", summary, _operators, OPERATOR_PEERS)
     add("names", nargs="*", type=_matching(CASES), help=f"'sum-*', or any of {', '.join(CASES)}")
+
+    add = command("jax", "the workloads under jit: strew.jax against JAX's own", _jax, ["jax"])
+    add("names", nargs="*", type=_one_of(WORKLOADS), help="default: all")
 
     add = command("sweep", f"{SWEEP_CASES} generated cases, under every strategy", _sweep, PEERS)
     add("numbers", nargs="*", type=selection.numbers, help="such as 7, 20-39 or 0-499/5")

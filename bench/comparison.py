@@ -6,7 +6,7 @@ from typing import Any
 from bench.case import Case
 from bench.entrants import promising_calls
 from bench.lab import Lab
-from bench.libraries import STREW
+from bench.libraries import OURS, STREW
 from bench.race import Entrant, Pace, fastest, run_final, run_heats
 from bench.session import Session
 from bench.variants import PLANNER
@@ -32,7 +32,7 @@ def compare(lab: Lab, case: Case, effort: Effort = THOROUGH) -> dict[str, Any]:
         plan = lab.workers[STREW].ask(Session.plans, staged, [PLANNER]).get(PLANNER)
         calls, best = {}, {}
         for name, worker in lab.workers.items():
-            given = staged if name == STREW else flat
+            given = staged if name in OURS else flat
             calls[name] = promising_calls([worker], given, effort.heats, lab.threads)
             if winner := run_heats(calls[name], effort.heats):
                 best[name] = winner

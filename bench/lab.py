@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from bench.case import Case
-from bench.libraries import FLOOR, STREW
+from bench.libraries import FLOOR, OURS
 from bench.session import Session
 from bench.staging import Staged, stage
 from bench.worker import Worker
@@ -29,7 +29,7 @@ class Lab:
 
     @property
     def peers(self) -> list[Worker]:
-        return [worker for name, worker in self.workers.items() if name not in (STREW, FLOOR)]
+        return [worker for name, worker in self.workers.items() if name not in (*OURS, FLOOR)]
 
     @contextmanager
     def staged(self, case: Case, checked_terms: int) -> Iterator[Staged]:

@@ -15,6 +15,8 @@ Setup = Callable[[], Run]  # Untimed: conversion, compilation. It raises if the 
 TINY_DIVISOR = 2**-10
 
 STREW = "strew"
+STREW_JAX = "strew_jax"
+OURS = (STREW, STREW_JAX)
 FLOOR = "floor"
 PEERS = {
     "jax": "JAX",
@@ -25,6 +27,7 @@ PEERS = {
 }
 OPERATOR_PEERS = PEERS | {"groupies": "numpy_groupies"}
 _IMPORTS = {
+    STREW_JAX: ("strew", "jax"),
     FLOOR: ("strew_bench",),
     "pytorch": ("torch",),
     "onnxruntime": ("onnx", "onnxruntime"),

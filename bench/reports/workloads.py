@@ -2,7 +2,7 @@
 
 from statistics import geometric_mean
 
-from bench.libraries import FLOOR, STREW
+from bench.libraries import FLOOR, OURS, STREW
 from bench.race import WRONG
 from bench.reports.markdown import (
     Record,
@@ -26,13 +26,13 @@ def report(result: Record) -> str:
     return page(
         f"{setting(result)} Median milliseconds.",
         table(header, (_row(workload, peers) for workload in workloads)),
-        _failures(workloads),
+        failures(workloads),
         _summary(workloads, peers),
     )
 
 
 def peers_of(result: Record) -> list[str]:
-    return [name for name in result["versions"] if name not in (STREW, FLOOR)]
+    return [name for name in result["versions"] if name not in (*OURS, FLOOR)]
 
 
 def seconds(workload: Record, library: str) -> float | None:
@@ -67,14 +67,14 @@ def _row(workload: Record, peers: list[str]) -> list[str]:
     return [*row, plan_name(workload["plan"]) if workload["plan"] else ""]
 
 
-def _failures(workloads: list[Record]) -> str:
+def failures(workloads: list[Record]) -> str:
     """Every wrong answer, and anything at all that went wrong in strew."""
     names: dict[str, list[str]] = {}
     for workload in workloads:
         for library, record in workload["libraries"].items():
             for call, outcome in record["calls"].items():
                 failure = outcome.get("failure")
-                if failure == WRONG or (failure and library == STREW):
+                if failure == WRONG or (failure and library in OURS):
                     line = f"{title(library)} {call}, {failure}"
                     names.setdefault(line, []).append(workload["case"]["name"])
     lines = [f"- {line}: {', '.join(where)}" for line, where in names.items()]

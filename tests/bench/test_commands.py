@@ -47,6 +47,14 @@ def test_operators_and_a_graph_job(run, monkeypatch):
     assert "| strew segment_max |" in text
 
 
+def test_under_jit(run):
+    pytest.importorskip("jax")
+    result, text = run("jax", "add-small", "mean-small")
+    for workload in result["workloads"]:
+        assert all(workload["libraries"][name]["seconds"] > 0 for name in ("strew_jax", "jax"))
+    assert "Geometric mean" in text
+
+
 def test_sweep_and_reusing_its_peers(run, tmp_path):
     first, text = run("sweep", *TINY, "--peers", "numpy", name="first")
     assert len(first["cases"]) > 3
