@@ -18,6 +18,7 @@ nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
   src/operators.cc
   src/planning.cc
   src/torch.cc)
+target_include_directories(_core PRIVATE ../src)
 target_link_libraries(_core PRIVATE strew::strew Python::NumPy)
 target_compile_definitions(_core PRIVATE STREW_VERSION="${PROJECT_VERSION}")
 # Keeps the static libraries' symbols private, which also makes calls to them direct.

@@ -52,7 +52,7 @@ ConstView Call::read(nb::handle array, Label label, Source* source) {
   dlpack::Descriptor descriptor;
   // A GPU tensor in a call on another library's stream must first be handed over to that stream.
   if (describe_tensor(array, descriptor) &&
-      (descriptor.device.device_type == nb::device::cpu::value || array.is(data_object_) ||
+      (descriptor.device.device_type == STREW_DEVICE_CPU || array.is(data_object_) ||
        data_source_ == Source::kTorch)) {
     if (source != nullptr) *source = Source::kTorch;
     return dlpack::view(descriptor, label);

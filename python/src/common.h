@@ -6,18 +6,14 @@
 
 #include <string>
 
+#include "c_api/dlpack.h"
+
 namespace strew::python {
 
 namespace nb = nanobind;
 
-/// An argument of an operator, as error messages name it.
-struct Label {
-  const char* op;
-  const char* argument;
-
-  /// Such as "scatter_nd_add: indices".
-  std::string text() const { return std::string(op) + ": " + argument; }
-};
+using c_api::check_rank;
+using c_api::Label;
 
 /// Takes the new reference that a CPython function returned, or throws its error.
 inline nb::object checked(PyObject* result) {
@@ -42,13 +38,6 @@ inline nb::tuple to_tuple(const Dims& dims) {
   nb::list values;
   for (const std::int64_t value : dims) values.append(value);
   return nb::tuple(values);
-}
-
-inline void check_rank(std::int64_t rank, Label label) {
-  if (rank > kMaxRank) {
-    throw ValueError(label.text() + " has " + std::to_string(rank) + " axes, but the limit is " +
-                     std::to_string(kMaxRank));
-  }
 }
 
 }  // namespace strew::python

@@ -1,13 +1,9 @@
 #include "dlpack.h"
 
-#include <algorithm>
-#include <array>
 #include <bit>
 
 namespace strew::python::dlpack {
 namespace {
-
-using Code = nb::dlpack::dtype_code;
 
 constexpr std::uint64_t kReadOnlyFlag = 1;
 constexpr std::uint64_t kCopiedFlag = 2;
@@ -15,44 +11,6 @@ constexpr std::uint64_t kCopiedFlag = 2;
 template <class Managed>
 constexpr const char* kCapsuleName =
     std::is_same_v<Managed, Legacy> ? "dltensor" : "dltensor_versioned";
-
-// In the order of DType.
-constexpr std::array<Code, 15> kCodes = {Code::Bool,  Code::Int,     Code::Int,    Code::Int,
-                                         Code::Int,   Code::UInt,    Code::UInt,   Code::UInt,
-                                         Code::UInt,  Code::Float,   Code::Bfloat, Code::Float,
-                                         Code::Float, Code::Complex, Code::Complex};
-
-constexpr nb::dlpack::dtype encode(DType dtype) {
-  return {static_cast<std::uint8_t>(kCodes[static_cast<int>(dtype)]),
-          static_cast<std::uint8_t>(item_size(dtype) * 8), 1};
-}
-
-DType decode(nb::dlpack::dtype encoded, Label label) {
-  for (std::size_t i = 0; i < kCodes.size(); ++i) {
-    if (encode(static_cast<DType>(i)) == encoded) return static_cast<DType>(i);
-  }
-  throw TypeError(label.text() + " has a dtype that is not supported (DLPack code " +
-                  std::to_string(encoded.code) + ", " + std::to_string(encoded.bits) + " bits)");
-}
-
-nb::dlpack::device encode(Device device) {
-  return {device.type == DeviceType::kCpu ? nb::device::cpu::value : nb::device::cuda::value,
-          device.index};
-}
-
-Device decode(nb::dlpack::device device, Label label) {
-  switch (device.device_type) {
-    case nb::device::cpu::value:
-    case nb::device::cuda_host::value:
-      return {};
-    case nb::device::cuda::value:
-    case nb::device::cuda_managed::value:
-      return {DeviceType::kCuda, device.device_id};
-    default:
-      throw ValueError(label.text() + " is on neither the CPU nor a CUDA GPU (DLPack device type " +
-                       std::to_string(device.device_type) + ")");
-  }
-}
 
 // Null unless the capsule holds this kind of tensor, and no consumer has taken it.
 template <class Managed>
@@ -68,21 +26,19 @@ class Shared {
   static Managed* create(const Tensor& result) { return &(new Shared(result))->managed_; }
 
  private:
-  explicit Shared(const Tensor& result) : owner_(result.owner()), shape_(result.shape()) {
+  explicit Shared(const Tensor& result) : result_(result) {
     for (const std::int64_t stride : result.strides()) {
       strides_.push_back(stride >> std::countr_zero<unsigned>(item_size(result.dtype())));
     }
-    managed_.descriptor = {result.data(), encode(result.device()),
-                           result.rank(), encode(result.dtype()),
-                           &shape_[0],    &strides_[0]};
+    managed_.descriptor = c_api::describe(result_);
+    managed_.descriptor.strides = strides_.begin();
     managed_.manager = this;
     managed_.deleter = [](Managed* managed) { delete static_cast<Shared*>(managed->manager); };
     if constexpr (std::is_same_v<Managed, Versioned>) managed_.version = {1, 0};
   }
 
   Managed managed_{};
-  std::shared_ptr<void> owner_;
-  Dims shape_;
+  Tensor result_;
   Dims strides_;
 };
 
@@ -100,7 +56,7 @@ struct DeviceArray {
   Tensor tensor;
 
   nb::tuple device() const {
-    const nb::dlpack::device encoded = encode(tensor.device());
+    const StrewDevice encoded = c_api::encode(tensor.device());
     return nb::make_tuple(encoded.device_type, encoded.device_id);
   }
 
@@ -118,22 +74,11 @@ struct DeviceArray {
 }  // namespace
 
 ConstView view(const Descriptor& descriptor, Label label) {
-  check_rank(descriptor.ndim, label);
-  const DType dtype = decode(descriptor.dtype, label);
-  const Device device = decode(descriptor.device, label);
-  const Dims shape(std::span<const std::int64_t>(descriptor.shape, descriptor.ndim));
-  const void* data = static_cast<const std::byte*>(descriptor.data) + descriptor.byte_offset;
-  if (descriptor.data == nullptr && std::ranges::count(shape, 0) == 0) {
-    throw ValueError(label.text() + " has no memory behind its elements");
+  auto result = c_api::view_as<ConstView>(descriptor, label);
+  if (descriptor.data == nullptr && result.size() != 0) {
+    c_api::refuse(label, " has no memory behind its elements");
   }
-  if (descriptor.strides == nullptr) return {data, dtype, shape, device};
-  Dims strides;
-  for (int axis = 0; axis < shape.size(); ++axis) {
-    // The stride of an axis with one element is arbitrary, and could overflow.
-    strides.push_back(static_cast<std::int64_t>(
-        static_cast<std::uint64_t>(descriptor.strides[axis]) * item_size(dtype)));
-  }
-  return {data, dtype, shape, strides, device};
+  return result;
 }
 
 ConstView view(nb::handle capsule, Label label) {

@@ -3,12 +3,10 @@
 
 #include "common.h"
 
-#include <nanobind/ndarray.h>
-
 namespace strew::python::dlpack {
 
-// nanobind declares DLPack's tensor. The structs around it follow here, as of version 1.3.
-using Descriptor = nb::dlpack::dltensor;
+// The C API declares DLPack's tensor. The structs around it follow here, as of version 1.3.
+using Descriptor = StrewTensor;
 
 struct Version {
   std::uint32_t major;

@@ -64,12 +64,6 @@ nb::object call(PyObject* function, PyObject* argument) {
 
 bool is_true(nb::handle result) { return result.ptr() == Py_True; }
 
-using Code = nb::dlpack::dtype_code;
-
-Code code_of(const dlpack::Descriptor& descriptor) {
-  return static_cast<Code>(descriptor.dtype.code);
-}
-
 }  // namespace
 
 // Each question to PyTorch costs 40 to 70 ns, so none is asked of a dtype that rules it out.
@@ -86,13 +80,14 @@ bool describe(nb::handle object, dlpack::Descriptor& descriptor) {
   }
   // Either empty, or the wrapper of some transform.
   if (descriptor.data == nullptr) return false;
-  if (code_of(descriptor) == Code::Complex && is_true(call(torch.is_conj, tensor))) return false;
+  if (descriptor.dtype.code == STREW_DTYPE_COMPLEX && is_true(call(torch.is_conj, tensor)))
+    return false;
   return !is_true(call(torch.is_neg, tensor));
 }
 
 bool may_carry_gradient(nb::handle tensor, const dlpack::Descriptor& descriptor) {
-  const Code code = code_of(descriptor);
-  if (code == Code::Int || code == Code::UInt || code == Code::Bool) return false;
+  const int code = descriptor.dtype.code;
+  if (code == STREW_DTYPE_INT || code == STREW_DTYPE_UINT || code == STREW_DTYPE_BOOL) return false;
   if (is_true(checked(torch.get(torch.requires_grad, tensor.ptr(), tensor.type().ptr()))) &&
       is_true(call(torch.is_grad_enabled))) {
     return true;
@@ -113,7 +108,7 @@ void bump_version(nb::handle tensor) {
 
 void* current_stream(int gpu) {
   void* stream = nullptr;
-  if (torch.api->current_stream(nb::device::cuda::value, gpu, &stream) != 0) {
+  if (torch.api->current_stream(STREW_DEVICE_CUDA, gpu, &stream) != 0) {
     throw nb::python_error();
   }
   return stream;
@@ -128,8 +123,8 @@ nb::object adopt(const Tensor& result) {
 void* Scratch::acquire(std::size_t bytes) {
   blocks_.reserve(blocks_.size() + 1);
   auto size = static_cast<std::int64_t>(bytes);
-  const nb::dlpack::dtype uint8 = {static_cast<std::uint8_t>(nb::dlpack::dtype_code::UInt), 8, 1};
-  dlpack::Descriptor prototype = {nullptr, {nb::device::cuda::value, gpu_}, 1, uint8, &size};
+  dlpack::Descriptor prototype = {
+      nullptr, {STREW_DEVICE_CUDA, gpu_}, 1, c_api::encode(DType::kUInt8), &size, nullptr, 0};
   dlpack::Versioned* block = nullptr;
   const auto ignore_message = [](void*, const char*, const char*) {};
   if (torch.api->allocate(&prototype, &block, nullptr, ignore_message) != 0) throw std::bad_alloc();
