@@ -23,7 +23,8 @@ step_build() {
       -DFETCHCONTENT_SOURCE_DIR_HIGHWAY="$stage/highway")
   fi
   cmake -S . -B "$build" -G Ninja --log-level=WARNING "${staged[@]}" -DPython_EXECUTABLE="$python" \
-    -DSTREW_CUDA=ON -DSTREW_BUILD_PYTHON=ON -DSTREW_BUILD_TESTS=ON -DSTREW_BUILD_BENCH=ON
+    -DSTREW_CUDA=ON -DSTREW_BUILD_PYTHON=ON -DSTREW_BUILD_TESTS=ON -DSTREW_BUILD_BENCH=ON \
+    -DSTREW_INSTALL=OFF
   cmake --build "$build" --parallel "$jobs" -- --quiet
 }
 
