@@ -1,6 +1,7 @@
 """Indices that are checked and sorted once, for many calls."""
 
-from collections.abc import Iterable
+import weakref
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, final
 
 from strew import _core
@@ -10,6 +11,16 @@ if TYPE_CHECKING:
     from strew._core import _Input
 
 _Bounds = Literal["raise", "wrap", "drop"]
+
+_live: "weakref.WeakSet[Groups]" = weakref.WeakSet()
+_watchers: "list[Callable[[Groups], None]]" = [_live.add]
+
+
+def watch(watcher: "Callable[[Groups], None]") -> None:
+    """Shows `watcher` every Groups that there is, and each later one as it is made."""
+    _watchers.append(watcher)
+    for groups in list(_live):
+        watcher(groups)
 
 
 @final
@@ -37,6 +48,7 @@ class Groups:
     _count: int
     _shape: tuple[int, ...]
     _compact: bool
+    _tensor: Any  # The ids, once strew.torch is imported.
 
     def __new__(
         cls,
@@ -85,6 +97,8 @@ class Groups:
         self = object.__new__(cls)
         self._native, self._library = native, library
         self._size, self._count, self._shape, self._compact = native.sizes()
+        for watcher in _watchers:
+            watcher(self)
         return self
 
     def __len__(self) -> int:
