@@ -1,0 +1,1 @@
+"""Training steps with strew.torch, beside PyTorch and PyTorch Geometric."""
