@@ -97,7 +97,7 @@ ConstView Call::values(nb::handle values, const char* argument, DType dtype) {
 
 Indices Call::indices(nb::handle indices, const char* argument, Bounds bounds) {
   const Label label = function_.label(argument);
-  if (numpy::is_plain(indices)) return numpy::view(indices, label);
+  if (numpy::is_plain(indices)) return numpy::view<Indices>(indices, label);
   if (is_groups(indices)) return unwrap_groups(indices, groups_[groups_[0].is_valid() ? 1 : 0]);
   if (!literals::is_literal(indices)) return read(indices, label);
   return read_literal(literals::to_indices(indices, bounds, label), DType::kInt64, label);

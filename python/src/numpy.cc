@@ -59,7 +59,7 @@ PyArray_Descr* descr_of(DType dtype) {
     const nb::object type = nb::module_::import_("ml_dtypes").attr("bfloat16");
     if (PyArray_DescrConverter(type.ptr(), &bfloat16) == 0) throw nb::python_error();
   }
-  Py_INCREF(bfloat16);
+  nb::handle(reinterpret_cast<PyObject*>(bfloat16)).inc_ref();
   return bfloat16;
 }
 
@@ -89,12 +89,15 @@ void refuse_masked(nb::handle object, Label label, int depth) {
 
 bool is_writable(nb::handle array) { return PyArray_ISWRITEABLE(as_array(array)); }
 
-ConstView view(nb::handle array, Label label) {
+template <class Result>
+Result view(nb::handle array, Label label) {
   const int rank = PyArray_NDIM(as_array(array));
   check_rank(rank, label);
   return {data(array), dtype_of_array(array, label), to_dims(PyArray_DIMS(as_array(array)), rank),
           to_dims(PyArray_STRIDES(as_array(array)), rank)};
 }
+template ConstView view(nb::handle, Label);
+template Indices view(nb::handle, Label);
 
 void* data(nb::handle array) { return PyArray_DATA(as_array(array)); }
 

@@ -20,7 +20,9 @@ void refuse_masked(nb::handle object, Label label, int depth = 0);
 bool is_writable(nb::handle array);
 
 /// Of a plain array. Throws TypeError for a dtype that strew lacks.
-ConstView view(nb::handle array, Label label);
+/// `Result` may be Indices, which saves a small call the copy.
+template <class Result = ConstView>
+Result view(nb::handle array, Label label);
 
 void* data(nb::handle array);
 

@@ -272,10 +272,12 @@ def front_end_for(array: Any, operator: str) -> Any:
 
 def _capsule(array: Any, label: str, library: Library) -> Any:
     """A DLPack capsule, with the array's pending work ordered before the call."""
-    stream = None
-    if _gpu_of(array) is not None:
-        stream = _NO_STREAM if library.owns(array) else library.stream or _DEFAULT_STREAM
     try:
+        if _is_a(array, "torch", "Tensor") and array.is_cpu:
+            return sys.modules["torch"].to_dlpack(array)  # Several times quicker than the method.
+        stream = None
+        if _gpu_of(array) is not None:
+            stream = _NO_STREAM if library.owns(array) else library.stream or _DEFAULT_STREAM
         try:
             return array.__dlpack__(stream=stream, max_version=(1, 0))
         except TypeError:  # How DLPack detects a producer from before version 1.

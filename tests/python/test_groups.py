@@ -16,6 +16,7 @@ import reference
 import strew
 from making import COUNTS, ROW_SHAPES, makers
 from strew import Groups
+from strew._libraries import Library, library_moved
 from support import FLOATS, INTEGERS, assert_same_bits
 
 # Written by version 0.1.0, from these. Later versions must go on reading the file.
@@ -199,6 +200,22 @@ def test_groups_on_the_cpu_are_refused_for_data_on_a_gpu():
 
     with pytest.raises(ValueError, match=r"segment_ids is on the CPU, but .* on GPU 0"):
         strew.segment_sum(OnGpu(), Groups([0, 1]))
+
+
+@pytest.mark.parametrize(("device", "gpu"), [("cpu", None), ("cuda", 0), ("cuda:3", 3)])
+def test_the_names_of_devices(device, gpu):
+    assert library_moved(Library(), device, "").gpu == gpu
+    torch = pytest.importorskip("torch")
+    moved = library_moved(Library(), torch.device(device), "")
+    assert moved.device == ("cpu" if gpu is None else torch.device("cuda", gpu))
+    assert library_moved(moved, "cpu", "").device == ("cpu" if gpu is None else torch.device("cpu"))
+
+
+def test_moving_to_a_missing_gpu_is_an_error():
+    groups = Groups([0, 1])
+    with pytest.raises((ValueError, RuntimeError), match=r"GPU|CUDA"):
+        groups.to("cuda:63")
+    assert groups.counts.tolist() == [1, 1]
 
 
 def test_moving_to_the_same_device_is_free(array):
