@@ -26,7 +26,7 @@ compile = $(call configure,$1,$2) && cmake --build $(BUILD)/$1 --parallel $(JOBS
 parts = -DSTREW_CUDA=$(CUDA) -DSTREW_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(BIN)/python \
   -DSTREW_BUILD_TESTS=$1 -DSTREW_BUILD_BENCH=$2 -DSTREW_ONNXRUNTIME=$(wildcard $(ONNXRUNTIME))
 
-.PHONY: help demo build test test-full sanitize lint format bench sweep gpu-stage gpu-check clean
+.PHONY: help demo build test test-full sanitize lint format bench sweep packages gpu-stage gpu-check clean
 .NOTPARALLEL:
 
 help:
@@ -73,6 +73,9 @@ bench: deps-build deps-peers deps-bench ## Time the workloads [WORKLOAD=name] [P
 sweep: deps-build deps-peers deps-bench ## Time the planner on generated cases [PEER=name] [ARGS=...]
 	$(call compile,release,$(call parts,OFF,ON))
 	$(WITH_STREW) $(BIN)/python -m bench sweep $(ARGS) $(if $(PEER),--peers $(PEER))
+
+packages: deps-build ## Build an sdist and a wheel, and try them in clean environments [PYTHONS=...] [ARGS=--quick]
+	CMAKE_ARGS="-DSTREW_CUDA=$(CUDA) $(CMAKE_ARGS)" $(BIN)/python scripts/check_packages.py $(ARGS) $(PYTHONS)
 
 gpu-stage: ## Gather what gpu-check needs on a host with no network
 	scripts/gpu-stage.sh
