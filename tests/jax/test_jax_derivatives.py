@@ -29,7 +29,7 @@ def dot(first, second):
     return sum(np.vdot(first[name], second[name]) for name in first)
 
 
-CASES = [(call, "drop", 99) for call in CALLS]
+CASES = [(call, "drop", 99) for call in CALLS if FULL or not call.operator.endswith("_min")]
 CASES += [(call, "wrap", -1) for call in CALLS if FULL or str(call) == "sparse_segment_max"]
 
 
@@ -53,7 +53,9 @@ def test_first_and_second_derivatives(call, bounds, index):
         (reverse,) = jax.vjp(jax.grad(loss), values)[1](direction)
         # With the other arguments constant, a rule takes other branches.
         singly = {
-            name: jax.grad(lambda x, n=name: loss(values | {n: x}))(values[name]) for name in values
+            name: jax.grad(lambda x, n=name: loss(values | {n: x}))(values[name])
+            for name in values
+            if len(values) > 1
         }
         return tangent, gradient, forward, reverse, singly
 
@@ -61,7 +63,8 @@ def test_first_and_second_derivatives(call, bounds, index):
     close = partial(np.testing.assert_allclose, rtol=1e-5, atol=1e-6)
     close(tangent, difference(partial(function, strew), values, direction))
     close(dot(gradient, direction), np.vdot(np.cos(function(strew, values)) * upstream, tangent))
-    jax.tree.map(close, singly, gradient)
+    for name, alone in singly.items():
+        close(alone, gradient[name])
     second = difference(lambda values: derivatives(values)[1], values, direction)
     jax.tree.map(close, forward, second)
     jax.tree.map(close, reverse, second)
@@ -166,7 +169,7 @@ def test_per_example_gradients():
 
 SHARDED = """
 import jax, numpy as np, strew, strew.jax
-from jax import P
+from jax.sharding import PartitionSpec as P
 jax.config.update("jax_platforms", "cpu")
 jax.config.update("jax_num_cpu_devices", 2)
 mesh = jax.sharding.Mesh(jax.devices(), "x")

@@ -32,10 +32,12 @@ XLA_FFI_Error_Code code_of(StrewStatus status) {
 
 /// XLA refuses a handler that is newer than itself. This one uses nothing that came after version
 /// 0.1, so it gives the older of XLA's version and its header's; XLA's C++ wrapper cannot do that.
-void describe(const XLA_FFI_Api& api, XLA_FFI_Metadata& metadata) {
-  const auto [major, minor] =
-      std::min(std::pair(api.api_version.major_version, api.api_version.minor_version),
-               std::pair(XLA_FFI_API_MAJOR, XLA_FFI_API_MINOR));
+void describe(const XLA_FFI_Api* api, XLA_FFI_Metadata& metadata) {
+  // An XLA of version 0.1 may ask without giving its API.
+  const auto xla = api != nullptr
+                       ? std::pair(api->api_version.major_version, api->api_version.minor_version)
+                       : std::pair(0, 1);
+  const auto [major, minor] = std::min(xla, std::pair(XLA_FFI_API_MAJOR, XLA_FFI_API_MINOR));
   metadata.api_version = {XLA_FFI_Api_Version_STRUCT_SIZE, nullptr, major, minor};
   metadata.traits = 0;  // Checking indices waits for the GPU, which a command buffer cannot hold.
 }
@@ -70,12 +72,12 @@ XLA_FFI_Error* find_gpu(const XLA_FFI_CallFrame& frame, StrewDevice& device, voi
 }
 
 XLA_FFI_Error* handle(XLA_FFI_CallFrame& frame, std::int32_t device_type) {
-  const XLA_FFI_Api& api = *frame.api;
   if (auto* extension = frame.extension_start;
       extension != nullptr && extension->type == XLA_FFI_Extension_Metadata) {
-    describe(api, *reinterpret_cast<XLA_FFI_Metadata_Extension*>(extension)->metadata);
+    describe(frame.api, *reinterpret_cast<XLA_FFI_Metadata_Extension*>(extension)->metadata);
     return nullptr;
   }
+  const XLA_FFI_Api& api = *frame.api;
   if (!is_well_formed(frame)) {
     return make_error(api, XLA_FFI_Error_Code_INVALID_ARGUMENT,
                       "strew: this custom call was not made by this version of strew.jax");

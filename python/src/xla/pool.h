@@ -1,4 +1,4 @@
-// strew's tasks on XLA's intra-op threads. A second pool would spin on the cores that XLA's needs.
+// strew's tasks on XLA's intra-op threads. OpenMP's would spin on the cores that XLA needs next.
 #pragma once
 
 #include <strew/strew_c.h>

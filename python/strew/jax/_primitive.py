@@ -72,15 +72,19 @@ class Op:
         return struct.pack("6q", *numbers) + self.fill
 
 
-def _varying_alike(arrays: Sequence[Any]) -> Sequence[Any]:
+def _varying_axes(array: Any) -> frozenset[Any]:
+    kind = jax.typeof(array)
+    # JAX has renamed this, and the cast below.
+    return frozenset(
+        kind.manual_axis_type.varying if hasattr(kind, "manual_axis_type") else kind.vma
+    )
+
+
+def _varying_alike(arrays: Sequence[Any]) -> list[Any]:
     """Under shard_map a result varies over each mesh axis that an input does, as in jax.lax."""
-    types = [getattr(jax.typeof(array), "manual_axis_type", None) for array in arrays]
-    axes = [frozenset(each.varying if each else ()) for each in types]
-    lacking = [tuple(frozenset().union(*axes) - own) for own in axes]
-    return [
-        jax.lax.pcast(array, names, to="varying") if names else array
-        for array, names in zip(arrays, lacking, strict=True)
-    ]
+    vary = partial(jax.lax.pcast, to="varying") if hasattr(jax.lax, "pcast") else jax.lax.pvary
+    axes = frozenset().union(*map(_varying_axes, arrays))
+    return [vary(x, tuple(lacking)) if (lacking := axes - _varying_axes(x)) else x for x in arrays]
 
 
 def _query(
