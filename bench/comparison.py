@@ -7,7 +7,7 @@ from bench.case import Case
 from bench.entrants import promising_calls
 from bench.lab import Lab
 from bench.libraries import OURS, STREW
-from bench.race import Entrant, Pace, fastest, run_final, run_heats
+from bench.race import Entrant, Pace, run_final, run_heats
 from bench.session import Session
 from bench.variants import PLANNER
 
@@ -22,6 +22,7 @@ class Effort:
 CHECKED_TERMS = 1 << 21
 HEATS = Pace(turn_seconds=0.005, warm_below=0.1, min_rounds=2, max_rounds=4, seconds=0.5)
 FINAL = Pace(turn_seconds=0.01, warm_below=0.05, min_rounds=7, max_rounds=15, seconds=1.5)
+PEER_MARGINS = (3, 1.3)
 THOROUGH = Effort(HEATS, FINAL, far_behind=4)
 
 
@@ -37,7 +38,8 @@ def compare(lab: Lab, case: Case, effort: Effort = THOROUGH) -> dict[str, Any]:
             if winner := run_heats(calls[name], effort.heats):
                 best[name] = winner
         peers = [best[worker.name] for worker in lab.peers if worker.name in best]
-        leader = fastest(peers)
+        # A peer's only sample so far may have been cold, so those that are near get another.
+        leader = run_heats(peers, effort.heats, PEER_MARGINS)
         behind = [
             peer for peer in peers if leader and peer.seconds > effort.far_behind * leader.seconds
         ]

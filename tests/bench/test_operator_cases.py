@@ -1,5 +1,6 @@
 """The operator cases, shrunk: every call of every library must give the reference's answer."""
 
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -31,9 +32,11 @@ COMPILING = {
     "elements-max-first-axis groups-small",
     "groupies": "sum-middle-axis argmin-depth",
 }
+SLOW_TO_START = () if os.environ.get("STREW_TEST_FULL") == "1" else ("tensorflow", "groupies")
+PEERS = [peer for peer in OPERATOR_PEERS if peer not in SLOW_TO_START]
 
 
-@pytest.mark.parametrize("library", [STREW, FLOOR, *OPERATOR_PEERS])
+@pytest.mark.parametrize("library", [STREW, FLOOR, *PEERS])
 def test_every_call_is_right(library):
     if not is_installed(library):
         pytest.skip(f"{library} is not installed")

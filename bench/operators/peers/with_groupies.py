@@ -14,7 +14,8 @@ from bench.operators.peers.with_numpy import numpy_kit
 
 def calls(inputs: OperatorInputs) -> dict[str, Setup]:
     case = inputs.case
-    serves = case.kind in ("segment", "sparse") and "float16" not in case.dtype
+    serves = case.kind == "segment" or (case.kind == "sparse" and case.width == 1)
+    serves &= "float16" not in case.dtype
     return {"aggregate": partial(_aggregate, inputs)} if serves else {}
 
 
