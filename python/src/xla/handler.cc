@@ -1,5 +1,7 @@
 #include "handler.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstring>
 #include <utility>
@@ -51,6 +53,18 @@ StrewTensor tensor_of(const void* argument, StrewDevice device) {
           nullptr,     0};
 }
 
+/// XLA takes large buffers fresh from the system on each run, and faulting them in by the small
+/// page can take longer than the operator.
+void ask_for_huge_pages(const StrewTensor& buffer) {
+  constexpr std::size_t kHugePage = std::size_t{2} << 20;
+  std::size_t bytes = buffer.dtype.bits / 8;
+  for (const std::int64_t size : std::span(buffer.shape, buffer.ndim)) bytes *= size;
+  if (bytes < 2 * kHugePage) return;
+  const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(buffer.data) % kHugePage;
+  madvise(static_cast<std::byte*>(buffer.data) + skipped, (bytes - skipped) / kHugePage * kHugePage,
+          MADV_HUGEPAGE);
+}
+
 bool is_well_formed(const XLA_FFI_CallFrame& frame) {
   if (frame.attrs.size != 1 || frame.attrs.types[0] != XLA_FFI_AttrType_ARRAY) return false;
   const auto& words = *static_cast<const XLA_FFI_Array*>(frame.attrs.attrs[0]);
@@ -98,6 +112,11 @@ XLA_FFI_Error* handle(XLA_FFI_CallFrame& frame, std::int32_t device_type) {
   const auto read = [&](const void* buffer) { return tensor_of(buffer, device); };
   std::transform(frame.args.args, frame.args.args + frame.args.size, inputs.begin(), read);
   std::transform(frame.rets.rets, frame.rets.rets + frame.rets.size, results.begin(), read);
+
+  for (const StrewTensor& result : std::span(results).first(frame.rets.size)) {
+    if (device_type == STREW_DEVICE_CPU && result.data != inputs[0].data)
+      ask_for_huge_pages(result);
+  }
 
   Request request;
   std::memcpy(&request.settings, static_cast<const XLA_FFI_Array*>(frame.attrs.attrs[0])->data,
