@@ -6,6 +6,21 @@ namespace strew::cpu {
 
 using plan::ScratchLayout;
 
+namespace {
+
+Origin origin_of(Start start) {
+  if (start == Start::kZero) return Origin::kZero;
+  return start == Start::kIdentity ? Origin::kIdentity : Origin::kOutRow;
+}
+
+FoldRows kernel_for(const Problem& problem, const Kernels& kernels) {
+  if (problem.finds_positions) return kernels.winners(problem.fold).fold;
+  return plan::folds_heads_together(problem) ? kernels.fold_heads(problem.fold.dtype)
+                                             : kernels.fold(problem.fold);
+}
+
+}  // namespace
+
 void join_rows(FoldRows join, const Window& partials, std::int64_t count, std::int64_t columns) {
   for (; count > 1; count = ceil_div(count, kRunLength)) {
     for (std::int64_t first = 0; first < count; first += kRunLength) {
@@ -30,12 +45,10 @@ SegmentFolder<Id>::SegmentFolder(const Execution& execution, int tile, const Win
       tile_(tile),
       source_(source),
       columns_(columns),
-      is_weighted_(problem_.fold.reduction == Reduction::kWeightedAdd),
-      origin_(problem_.start == Start::kZero       ? Origin::kZero
-              : problem_.start == Start::kIdentity ? Origin::kIdentity
-                                                   : Origin::kOutRow),
-      kernel_(problem_.finds_positions ? execution.kernels.winners(problem_.fold).fold
-                                       : execution.kernels.fold(problem_.fold)),
+      takes_heads_together_(plan::folds_heads_together(problem_)),
+      is_weighted_(problem_.fold.reduction == Reduction::kWeightedAdd && !takes_heads_together_),
+      origin_(origin_of(problem_.start)),
+      kernel_(kernel_for(problem_, execution.kernels)),
       weights_(problem_.fold.partial_dtype()) {}
 
 template <class Id>
@@ -55,7 +68,8 @@ void SegmentFolder<Id>::fold_whole(Batch<Id>& batch) {
   const Operands operands = {source,
                              {execution_.start_of_segments(), out.ids, out.prefetch},
                              out,
-                             {execution_.positions(), out.ids}};
+                             {execution_.positions(), out.ids},
+                             weight_rows(batch)};
   for_each_head(
       [&](std::int64_t head, Range columns) { run(job_for(batch, head), columns, operands); });
   widen_positions(batch, operands.winners);
@@ -79,7 +93,8 @@ void SegmentFolder<Id>::fold_pieces(Batch<Id>& batch, std::int64_t first_slot, s
           {source_rows(batch),
            start,
            {slots().from(slot + done, 0)},
-           {winner_slots().from(slot + done, 0)}});
+           {winner_slots().from(slot + done, 0)},
+           weight_rows(batch)});
     }
   });
   widen_positions(batch, {winner_slots().from(slot, 0)});
@@ -106,7 +121,7 @@ void SegmentFolder<Id>::join_pieces(Id row, std::int64_t slot, std::int64_t leng
     } else if (job.divisor != Divisor::kNone) {
       job.masses = weights_.from_counts(1, [&](std::int64_t /*segment*/) { return length; });
     }
-    run(job, columns, {total, total, {execution_.out(), &row}, total});
+    run(job, columns, {total, total, {execution_.out(), &row}, total, total});
   });
 }
 
@@ -149,7 +164,7 @@ void SegmentFolder<Id>::widen_positions(const Batch<Id>& batch,
 template <class Id>
 template <class Body>
 void SegmentFolder<Id>::for_each_head(Body body) const {
-  if (problem_.heads == 1) return body(0, columns_);
+  if (!is_weighted_ || problem_.heads == 1) return body(0, columns_);
   const std::int64_t width = problem_.columns / problem_.heads;
   for (std::int64_t head = columns_.begin / width; head * width < columns_.end; ++head) {
     body(head,
@@ -179,35 +194,69 @@ FoldJob SegmentFolder<Id>::job_for(const Batch<Id>& batch, std::int64_t head) {
 template <class Id>
 const std::byte* SegmentFolder<Id>::read_weights(const Batch<Id>& batch, std::int64_t head) {
   const std::int64_t count = batch.entries();
-  const std::int64_t item_bytes = item_size(problem_.weight_dtype);
-  const Window all = Window(problem_.weights, item_bytes).from(0, head);
+  const Selection<Id> weights = weight_rows(batch).from_column(head);
+  const std::int64_t item_bytes = weights.window.item_bytes();
   const Window wide = weights_.window();
   const bool widens = is_half(problem_.weight_dtype);
-  Window narrow = all.from(batch.first, 0);
-  if (batch.is_reordered || !narrow.transposed().is_dense()) {
+  Window narrow = weights.window;
+  if (weights.ids || !narrow.transposed().is_dense()) {
     // Halves wait behind the floats that they will become.
-    const Window packed(wide.at(widens ? kBlock : 0, 0), item_bytes, item_bytes);
-    copy_rows<Id>(execution_.kernels, {packed}, batch.by_position(all, kPositionPrefetch), count,
-                  1);
-    narrow = packed;
+    narrow = {wide.at(widens ? kBlock : 0, 0), item_bytes, item_bytes};
+    copy_rows<Id>(execution_.kernels, {narrow}, weights, count, 1);
   }
   if (!widens) return narrow.at(0, 0);
-  const ListedRows halves = {narrow.rows(), kZeros.data()};
-  kernel_({.segments = 1,
-           .starts = kZeros.data(),
-           .columns = count,
-           .source = halves,
-           .origin = Origin::kOutRow,
-           .start = halves,
-           .out = {wide.rows(), kZeros.data()},
-           .writes_partials = true});
+  widen_weights(wide.at(0, 0), narrow.at(0, 0), count);
   return wide.at(0, 0);
 }
 
 template <class Id>
+void SegmentFolder<Id>::pack_heads(FoldJob& job, const Selection<Id>& weights, Range entries,
+                                   Range columns, BlockList<std::uint32_t>& column_heads) const {
+  const std::int64_t width = problem_.columns / problem_.heads;
+  std::uint32_t head = 0;
+  for (std::int64_t i = 0, left = width - columns.begin % width; i < columns.size(); ++i) {
+    column_heads[i] = head;
+    if (--left == 0) {
+      ++head;
+      left = width;
+    }
+  }
+  job.column_heads = column_heads.data();
+  job.heads = column_heads[columns.size() - 1] + 1;
+
+  const std::int64_t item_bytes = weights.window.item_bytes();
+  const bool widens = is_half(problem_.weight_dtype);
+  std::byte* const wide = execution_.piece(&ScratchLayout::packs, plan::kFoldPacks * tile_ + 2);
+  std::byte* const packed = widens ? wide + execution_.schedule.scratch.packs.piece_bytes : wide;
+  copy_rows<Id>(execution_.kernels, {{packed, job.heads * item_bytes, item_bytes}},
+                weights.from_position(entries.begin).from_column(columns.begin / width),
+                entries.size(), job.heads);
+  if (widens) widen_weights(wide, packed, entries.size() * job.heads);
+  job.weights = wide - entries.begin * job.heads * problem_.partial_item_bytes();
+}
+
+template <class Id>
+void SegmentFolder<Id>::widen_weights(std::byte* to, std::byte* from, std::int64_t count) const {
+  const ListedRows halves = {{from}, kZeros.data()};
+  execution_.kernels.fold(problem_.fold)({.segments = 1,
+                                          .starts = kZeros.data(),
+                                          .columns = count,
+                                          .source = halves,
+                                          .origin = Origin::kOutRow,
+                                          .start = halves,
+                                          .out = {{to}, kZeros.data()},
+                                          .writes_partials = true});
+}
+
+template <class Id>
+Selection<Id> SegmentFolder<Id>::weight_rows(const Batch<Id>& batch) const {
+  return batch.by_position({problem_.weights, item_size(problem_.weight_dtype)}, kPositionPrefetch);
+}
+
+template <class Id>
 void SegmentFolder<Id>::run(FoldJob job, Range columns, const Operands& operands) {
-  const auto& [source, start, out, winners] = operands;
-  if (source.is_foldable() && out.is_foldable() &&
+  const auto& [source, start, out, winners, weights] = operands;
+  if (!takes_heads_together_ && source.is_foldable() && out.is_foldable() &&
       (job.origin < Origin::kOutRow || start.is_foldable()) &&
       (!problem_.finds_positions || winners.is_foldable())) {
     job.columns = columns.size();
@@ -234,7 +283,7 @@ void SegmentFolder<Id>::run(FoldJob job, Range columns, const Operands& operands
     if (part.masses.base) part.masses.base = part.masses[first];
     run_packed(part, columns,
                {source, start.from_position(first), out.from_position(first),
-                winners.from_position(first)});
+                winners.from_position(first), weights});
     job.lookahead = nullptr;
   }
 }
@@ -245,9 +294,13 @@ void SegmentFolder<Id>::run_packed(FoldJob job, Range columns, const Operands& o
   const std::int64_t entries = job.starts[job.segments] - first_entry;
   const std::int64_t widest_result =
       (problem_.finds_positions ? operands.winners : operands.out).window.item_bytes();
+  const std::int64_t widest_input =
+      takes_heads_together_ ? problem_.partial_item_bytes() : operands.source.window.item_bytes();
   const std::int64_t width =
-      execution_.schedule.scratch.packs.piece_bytes /
-      std::max(entries * operands.source.window.item_bytes(), job.segments * widest_result);
+      std::min(execution_.schedule.scratch.packs.piece_bytes /
+                   std::max(entries * widest_input, job.segments * widest_result),
+               takes_heads_together_ ? kBlock : columns.size());
+  BlockList<std::uint32_t> column_heads;
 
   for (std::int64_t column = columns.begin; column < columns.end; column += width) {
     job.columns = std::min(width, columns.end - column);
@@ -277,6 +330,10 @@ void SegmentFolder<Id>::run_packed(FoldJob job, Range columns, const Operands& o
     if (job.origin >= Origin::kOutRow) job.start = read(operands.start, 1, {0, job.segments});
     job.out = place_for(operands.out, 1);
     if (problem_.finds_positions) job.winners = place_for(operands.winners, 2);
+    if (takes_heads_together_) {
+      pack_heads(job, operands.weights, {first_entry, first_entry + entries},
+                 {column, column + job.columns}, column_heads);
+    }
     kernel_(job);
     write(operands.out, 1);
     if (problem_.finds_positions) write(operands.winners, 2);

@@ -42,9 +42,10 @@ class SegmentFolder {
     Selection<Id> start;
     Selection<Id> out;
     Selection<Id> winners;  ///< Only if the problem finds positions.
+    Selection<Id> weights;  ///< Only if heads are folded together.
   };
 
-  /// Calls body(head, columns) for each head that has some of the tile's columns.
+  /// Calls body(head, columns) for each head that has some of the tile's columns, or once for all.
   template <class Body>
   void for_each_head(Body body) const;
   Selection<Id> source_rows(const Batch<Id>& batch) const;
@@ -52,6 +53,11 @@ class SegmentFolder {
   FoldJob job_for(const Batch<Id>& batch, std::int64_t head);
   /// The weights of a batch as consecutive accumulators.
   const std::byte* read_weights(const Batch<Id>& batch, std::int64_t head);
+  /// Packs the weights that some entries have for `columns`, and points the job at them.
+  void pack_heads(FoldJob& job, const Selection<Id>& weights, Range entries, Range columns,
+                  BlockList<std::uint32_t>& column_heads) const;
+  void widen_weights(std::byte* to, std::byte* from, std::int64_t count) const;
+  Selection<Id> weight_rows(const Batch<Id>& batch) const;
   void run(FoldJob job, Range columns, const Operands& operands);
   /// The same where the kernel cannot reach an operand in place.
   void run_packed(FoldJob job, Range columns, const Operands& operands);
@@ -67,7 +73,8 @@ class SegmentFolder {
   int tile_;
   Window source_;
   Range columns_;
-  bool is_weighted_;
+  bool takes_heads_together_;
+  bool is_weighted_;  ///< By one weight for all columns of a job.
   Origin origin_;
   FoldRows kernel_;
   Accumulators weights_;

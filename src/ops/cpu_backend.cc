@@ -46,7 +46,7 @@ bool fits_workspace(const plan::Schedule& schedule, const Context& context) {
 cpu::Outcome attempt(const Problem& problem, const plan::Schedule& schedule,
                      const plan::IndexStats& stats, const cpu::Kernels& kernels,
                      const Context& context, const Machine* machine) {
-  if (context.plan) *context.plan = plan::to_plan(problem, schedule, stats);
+  if (context.plan) *context.plan = plan::to_plan(problem, schedule, stats, machine);
   if (context.plan_only) {
     const plan::Schedule check = plan::only_the_check(problem, schedule);
     const cpu::Scratch scratch(check.scratch.bytes, {});
@@ -65,7 +65,7 @@ void plan_workspace(const Problem& problem, const Context& context) {
   const plan::IndexStats stats = plan::cautious_stats(problem, known);
   const plan::Request request = {problem, machine, stats};
   *context.plan = plan::to_plan(
-      problem, plan::choose_schedule(request, context.rules, context.strategy), stats);
+      problem, plan::choose_schedule(request, context.rules, context.strategy), stats, &machine);
   context.plan->scratch_bytes = plan::workspace_bytes(request, context.rules, context.strategy);
 }
 

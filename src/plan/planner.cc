@@ -251,7 +251,15 @@ Schedule only_the_check(const Problem& problem, const Schedule& schedule) {
   return check;
 }
 
-Plan to_plan(const Problem& problem, const Schedule& schedule, const IndexStats& stats) {
+Plan to_plan(const Problem& problem, const Schedule& schedule, const IndexStats& stats,
+             const Machine* machine) {
+  if (schedule.method == Method::kBatches && schedule.column_parts == 1) {
+    const OneBatch batch({problem, *machine, stats}, 1);
+    Plan plan = to_plan(problem, batch.schedule, stats, machine);
+    plan.rule = "least estimated time: all workers share each batch in turn; this is the first";
+    plan.scratch_bytes = schedule.scratch.bytes;
+    if (batch.schedule.tiles() > 1) return plan;
+  }
   Plan plan = {.strategy = schedule.strategy,
                .rule = schedule.rule,
                .sorts = schedule.sort_workers > 0,

@@ -36,7 +36,9 @@ int sample_size(const Problem& problem);
 /// What finds out whether a schedule would run, and writes nothing.
 Schedule only_the_check(const Problem& problem, const Schedule& schedule);
 
-Plan to_plan(const Problem& problem, const Schedule& schedule, const IndexStats& stats);
+/// Only Method::kBatches needs the machine.
+Plan to_plan(const Problem& problem, const Schedule& schedule, const IndexStats& stats,
+             const Machine* machine);
 
 // The steps of choose_schedule.
 

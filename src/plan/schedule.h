@@ -182,6 +182,12 @@ inline bool needs_positions(const Problem& problem) {
          problem.fold.reduction == Reduction::kWeightedAdd;
 }
 
+/// Whether one pass folds all heads. Otherwise each takes a pass, and has a divisor of its own.
+inline bool folds_heads_together(const Problem& problem) {
+  return problem.fold.reduction == Reduction::kWeightedAdd && problem.heads > 1 &&
+         problem.divisor == Divisor::kNone;
+}
+
 /// A long segment is folded in pieces of this many entries. Where results are wider than values
 /// and there are no runs to respect, longer pieces keep them within the scratch bound.
 inline std::int64_t piece_length(const Problem& problem) {

@@ -59,6 +59,7 @@ void lay_out_packs(const Problem& problem, const Schedule& schedule, ScratchLayo
   constexpr std::int64_t kStagger = 5 * kCacheLine;
   reserve(layout, &ScratchLayout::packs, packs * schedule.tiles(), 1,
           std::min(all, kTuning.pack_bytes + kStagger));
+  layout.bytes += kCacheLine;  // Kernels may read a vector past the weights in a pack.
 }
 
 void lay_out_segments(const Problem& problem, const Schedule& schedule, ScratchLayout& layout) {
@@ -111,6 +112,7 @@ bool needs_packing(const Problem& problem) {
   const std::int64_t item = problem.out_item_bytes();
   const bool reads_data = problem.start == Start::kData || problem.family == Family::kDot;
   return needs_wide_ids(problem) || problem.softmax != Softmax::kNone ||
+         folds_heads_together(problem) ||
          (problem.finds_positions && !problem.positions.has_dense_rows(8)) ||
          !problem.source.has_dense_rows(problem.source_item_bytes()) ||
          !problem.out.has_dense_rows(item) || (reads_data && !problem.data.has_dense_rows(item));

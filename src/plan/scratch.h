@@ -8,7 +8,7 @@
 namespace strew::plan {
 
 /// The packs of a tile that folds segments or multiplies rows, and of one in a softmax.
-inline constexpr int kFoldPacks = 3;
+inline constexpr int kFoldPacks = 4;
 inline constexpr int kSoftmaxPacks = 5;
 
 /// Where a row part of the sorted entries begins.

@@ -10,8 +10,49 @@ HWY_BEFORE_NAMESPACE();
 namespace strew::cpu {
 namespace {
 
+/// Whether a source row has one weight.
 template <class Rule>
 constexpr bool kIsWeighted = Rule::kReduction == Reduction::kWeightedAdd;
+
+/// A sum in which each column has the weight of its head.
+template <class T>
+struct SumByHead : Arithmetic<Reduction::kAdd, T> {};
+
+template <class Rule>
+constexpr bool kHasHeads = std::same_as<Rule, SumByHead<typename Rule::In>>;
+
+/// Picks the weights of kLanes neighbouring columns, whose heads are at most as many.
+template <class Rule, int kLanes, bool kUsed = kHasHeads<Rule>>
+struct HeadWeights {};
+
+template <class Rule, int kLanes>
+struct HeadWeights<Rule, kLanes, true> {
+  using Acc = typename Rule::Acc;
+  using D = hn::CappedTag<Acc, kLanes>;
+
+  HWY_INLINE void aim(const std::uint32_t* column_heads) {
+    offset = column_heads[0] * sizeof(Acc);
+    const hn::Rebind<std::uint32_t, D> d;
+    const auto heads = hn::Sub(hn::LoadU(d, column_heads), hn::Set(d, column_heads[0]));
+    if constexpr (sizeof(Acc) == 4) {
+      lanes = heads;
+    } else {
+      lanes = hn::PromoteTo(hn::RebindToUnsigned<D>(), heads);
+    }
+  }
+
+  HWY_INLINE auto of(const std::byte* weights) const {
+    const auto first = Lanes<Rule, kLanes>::template load<Acc>(weights + offset);
+    if constexpr (kLanes == 1) {
+      return first;
+    } else {
+      return hn::TableLookupLanes(first, hn::IndicesFromVec(D(), lanes));
+    }
+  }
+
+  std::size_t offset;
+  hn::Vec<hn::RebindToUnsigned<D>> lanes;
+};
 
 template <int kHalf>
 constexpr int kMostColumns = std::max(2 * kHalf, 1);
@@ -29,6 +70,11 @@ class Strip {
 
  public:
   HWY_INLINE explicit Strip(std::int64_t width) : second_half_(width - kHalf) {}
+
+  HWY_INLINE void aim(const std::uint32_t* column_heads) {
+    STREW_UNROLLED for (int i = 0; i < kVectors; ++i) heads_[i].aim(column_heads +
+                                                                    offset<std::byte>(i));
+  }
 
   HWY_INLINE void fill(Acc value) {
     STREW_UNROLLED for (int i = 0; i < kVectors; ++i) lanes_[i] = L::all(value);
@@ -58,6 +104,10 @@ class Strip {
     STREW_UNROLLED for (int i = 0; i < kVectors; ++i) {
       auto value = L::template load<In>(row + offset<In>(i));
       if constexpr (kIsWeighted<Rule>) value = L::multiply(value, L::all(weight));
+      if constexpr (kHasHeads<Rule>) {
+        value = L::multiply(
+            value, heads_[i].of(job.weights + entry * job.heads * std::int64_t{sizeof(Acc)}));
+      }
       lanes_[i] = L::combine(lanes_[i], value);
     }
   }
@@ -101,6 +151,8 @@ class Strip {
   /// Every run of it begins from +0, which can only change the sign of a zero divisor.
   Acc weight_mass_ = 0;
   typename L::V lanes_[kVectors];  // NOLINT(modernize-avoid-c-arrays)
+  HeadWeights<Rule, kLanes> heads_[kHasHeads<Rule> ? kVectors : 1] =
+      {};  // NOLINT(modernize-avoid-c-arrays)
 };
 
 /// Divides a finished segment, or else notes the mass of its weights.
@@ -125,6 +177,7 @@ HWY_INLINE Strip<Rule, kHalf> start_strip(const FoldJob& job, std::int64_t segme
   using Partial = typename Rule::Partial;
   constexpr std::int64_t kOut = sizeof(Out);
   Strip<Rule, kHalf> strip(width);
+  if constexpr (kHasHeads<Rule>) strip.aim(job.column_heads + column);
   if (job.origin < Origin::kOutRow) {
     strip.fill(job.origin == Origin::kZero ? 0 : Rule::identity());
   } else if (!std::same_as<Partial, Out> && job.origin == Origin::kPartialRow) {
@@ -175,7 +228,7 @@ HWY_INLINE void finish_strip(const FoldJob& job, std::int64_t segment, std::int6
   }
 
   if constexpr (std::floating_point<typename Rule::Acc> && Rule::kReduction != Reduction::kSub &&
-                Rule::kReduction != Reduction::kMul) {
+                Rule::kReduction != Reduction::kMul && !kHasHeads<Rule>) {
     if (job.divisor != Divisor::kNone) settle_mass(job, segment, strip);
   }
   if (kPartialDiffers && job.writes_partials) {
@@ -230,7 +283,7 @@ HWY_NOINLINE void fold_rows(const FoldJob& shared_job) {
   LookaheadFetcher lookahead(job.lookahead, job.segments);
   for (std::int64_t segment = 0; segment < job.segments; ++segment) {
     lookahead.step();
-    if constexpr (kHalf <= 2 && RealFloat<typename Rule::In> &&
+    if constexpr (kHalf <= 2 && !kHasHeads<Rule> && RealFloat<typename Rule::In> &&
                   kFoldOf<Rule>.join().reduction == Reduction::kAdd) {
       if (try_folding_pair<Rule, kHalf>(job, segment)) {
         lookahead.step();
@@ -265,6 +318,12 @@ FoldRows Target<kThisIsa>::fold(Fold fold) {
              Reduction::kWeightedAdd, Reduction::kAddAsInt64, Reduction::kAddAsDouble,
              Reduction::kMulAsInt64>(fold, [&]<class Rule>(Rule) { kernel = &fold_rows<Rule>; });
   return kernel;
+}
+
+template <>
+FoldRows Target<kThisIsa>::fold_heads(DType dtype) {
+  return visit_real_float(
+      dtype, []<class T>(std::type_identity<T>) -> FoldRows { return &fold_rows<SumByHead<T>>; });
 }
 
 }  // namespace strew::cpu

@@ -57,10 +57,10 @@ namespace {
 template <Isa... kBuilt>
 const Kernels& widest_built(Isa limit) {
   static constexpr std::array kBuiltIsas = {kBuilt...};
-  static constexpr std::array kTables = {Kernels{&Target<kBuilt>::fold, &Target<kBuilt>::apply,
-                                                 &Target<kBuilt>::winners, &Target<kBuilt>::softmax,
-                                                 &Target<kBuilt>::dot, &Target<kBuilt>::ids,
-                                                 &Target<kBuilt>::moves}...};
+  static constexpr std::array kTables = {
+      Kernels{&Target<kBuilt>::fold, &Target<kBuilt>::apply, &Target<kBuilt>::fold_heads,
+              &Target<kBuilt>::winners, &Target<kBuilt>::softmax, &Target<kBuilt>::dot,
+              &Target<kBuilt>::ids, &Target<kBuilt>::moves}...};
   for (std::size_t i = kTables.size(); i-- > 0;) {
     if (kBuiltIsas[i] <= limit) return kTables[i];
   }

@@ -67,6 +67,10 @@ struct FoldJob {
   std::int64_t columns = 0;
   ListedRows source = {};
   const std::byte* weights = nullptr;  ///< For kWeightedAdd: an accumulator per listed source row.
+  /// For Kernels::fold_heads, which divides nothing: a listed source row has `heads` weights, of
+  /// which column c takes number column_heads[c]. A vector's worth past the last may be read.
+  std::int64_t heads = 1;
+  const std::uint32_t* column_heads = nullptr;
   Origin origin = Origin::kZero;
   ListedRows start = {};  ///< For an origin that is a row. It may be `out`.
   ListedRows out = {};
@@ -186,6 +190,7 @@ struct MoveKernels {
 struct Kernels {
   FoldRows (*fold)(Fold);    ///< For all but kUpdate.
   ApplyRows (*apply)(Fold);  ///< For all but kWeightedAdd.
+  FoldRows (*fold_heads)(DType);
   WinnerKernels (*winners)(Fold);
   const SoftmaxKernels& (*softmax)(DType);
   DotRows (*dot)(DType);
@@ -201,6 +206,7 @@ template <Isa kIsa>
 struct Target {
   static FoldRows fold(Fold fold);
   static ApplyRows apply(Fold fold);
+  static FoldRows fold_heads(DType dtype);
   static WinnerKernels winners(Fold fold);
   static const SoftmaxKernels& softmax(DType dtype);
   static DotRows dot(DType dtype);
