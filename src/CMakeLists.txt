@@ -27,11 +27,13 @@ add_library(strew STATIC
   cpu/memory.cc
   cpu/ordered_entries.cc
   cpu/rows.cc
+  cpu/run_relay.cc
   cpu/run_totals.cc
   cpu/sample.cc
   cpu/segment_folder.cc
   cpu/segments.cc
   cpu/softmax_folder.cc
+  cpu/softmax_tables.cc
   cpu/sort.cc
   cpu/stream.cc
   cpu/stream_tables.cc
@@ -52,7 +54,8 @@ add_library(strew STATIC
   plan/plan.cc
   plan/planner.cc
   plan/published.cc
-  plan/scratch.cc)
+  plan/scratch.cc
+  plan/softmax_tables.cc)
 target_include_directories(strew PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" PRIVATE .)
 target_compile_options(strew PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno;-fno-semantic-interposition>")

@@ -44,7 +44,7 @@ class OperatorInputs(Inputs):
             case "segment":
                 return (self.updates, *ids), options
             case "sparse":
-                return (self.table, self.rows, *ids), options
+                return (self.table, self.sparse_indices, *ids), options
             case "dot":
                 return (self.table, self.rows, self.other_table, ids[0]), options
             case "groups":
@@ -61,6 +61,15 @@ class OperatorInputs(Inputs):
         if self.case.sorted_segments:
             return strew.Groups.from_offsets(self.offsets)
         return strew.Groups(self.segment_ids, self.case.segments)
+
+    @cached_property
+    def sparse_indices(self) -> Any:
+        """A peer's CSR matrix has sorted both ends of each edge, so strew has Groups for both."""
+        import strew
+
+        if self.case.grouped and not self.case.sorted_segments:
+            return strew.Groups(self.rows, self.case.rows)
+        return self.rows
 
     @cached_property
     def table_values(self) -> Values:

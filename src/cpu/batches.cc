@@ -12,10 +12,14 @@ Outcome run_batches(const Execution& execution) {
   const plan::OneBatch first({whole, *execution.machine, execution.stats}, schedule.column_parts);
   return execution.attempt(schedule.column_parts, [&](int worker) {
     Problem problem = first.problem;
+    if (schedule.keeps_rows) {
+      (problem.targets.present ? problem.targets : problem.sources).base =
+          execution.piece(&plan::ScratchLayout::kept_rows);
+    }
     const Execution part = {
-        problem,           first.schedule,
-        execution.stats,   execution.kernels,
-        execution.context, execution.piece(&plan::ScratchLayout::tables, worker)};
+        problem,           first.schedule,    execution.stats,
+        execution.kernels, execution.context, execution.piece(&plan::ScratchLayout::tables, worker),
+        &first.machine};
     const Range batches = plan::share(whole.batches, schedule.column_parts, worker);
     for (std::int64_t batch = batches.begin; batch < batches.end; ++batch) {
       for (Matrix Problem::*matrix : plan::kBatchedMatrices) {

@@ -23,6 +23,8 @@ Outcome execute_as(const Execution& execution) {
       return fold_segments<Id>(execution);
     case plan::Method::kDot:
       return multiply_rows<Id>(execution);
+    case plan::Method::kSoftmaxTables:
+      return softmax_by_tables(execution);
     case plan::Method::kBatches:
       return run_batches(execution);
     default:
@@ -80,7 +82,8 @@ Outcome execute(const Execution& execution) {
   }
   const Outcome found = plan::needs_wide_ids(problem) ? execute_as<std::uint64_t>(execution)
                                                       : execute_as<std::uint32_t>(execution);
-  if (found == Outcome::kDone && problem.finds_positions && problem.targets.has_origins() &&
+  if (found == Outcome::kDone && problem.finds_positions &&
+      problem.entry_shape.along != EntryShape().along &&
       execution.schedule.method != plan::Method::kBatches) {
     number_along_axis(execution);
   }
@@ -102,7 +105,7 @@ void write_start(const Execution& execution, Range rows, Range columns) {
              columns.size());
   } else if (problem.start != Start::kInPlace) {
     fill_all(out, rows.size(), columns.size(),
-             execution.schedule.marks_rows ? identity_pattern(problem.fold) : problem.fill);
+             execution.schedule.fills_empty_rows ? identity_pattern(problem.fold) : problem.fill);
   }
 }
 

@@ -28,7 +28,7 @@ struct Execution {
   const Kernels& kernels;
   const Context& context;
   std::byte* scratch;
-  const Machine* machine = nullptr;  ///< For Method::kBatches.
+  const Machine* machine = nullptr;  ///< For a schedule that runs others.
 
   template <class T = std::byte>
   T* piece(plan::Region plan::ScratchLayout::*region, std::int64_t index = 0) const {
@@ -95,6 +95,19 @@ struct Execution {
     }
   }
 
+  /// IdKernels::find_segments for either width.
+  template <class Id>
+  std::int64_t find_segments(const Id* rows, std::int64_t count, Id* segment_rows,
+                             std::uint32_t* starts) const {
+    if constexpr (sizeof(Id) == 4) {
+      return kernels.ids->find_segments(rows, count, segment_rows, starts);
+    } else {
+      segment_rows[0] = rows[0];
+      starts[0] = 0;
+      return find_more_segments(rows, {1, count}, 1, segment_rows, starts);
+    }
+  }
+
   /// resolve(), judged by the array's own policy.
   template <class Id>
   Found find(const IndexArray& indices, std::int64_t first, std::int64_t count, Id* rows) const {
@@ -134,6 +147,7 @@ template <class Id>
 Outcome fold_segments(const Execution& execution);
 template <class Id>
 Outcome multiply_rows(const Execution& execution);
+Outcome softmax_by_tables(const Execution& execution);
 Outcome run_batches(const Execution& execution);
 Outcome run_directly(const Execution& execution);
 Outcome stream_entries(const Execution& execution);

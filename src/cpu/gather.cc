@@ -22,11 +22,12 @@ void gather_around_drops(const Execution& execution, const Window& out, const Se
   copy_rows<Id>(execution.kernels, {out, positions.data()}, source, kept, columns.size());
 }
 
-/// Only whole cache lines can bypass the caches, so short rows are first collected in a pack.
+/// Only whole cache lines can bypass the caches, and only whole squares can be transposed, so short
+/// rows are first collected in a pack.
 template <class Id>
-void gather_past_caches(const Execution& execution, int tile, const Window& out,
-                        const Selection<Id>& source, std::int64_t count, std::int64_t columns,
-                        const Lookahead* lookahead) {
+void gather_through_pack(const Execution& execution, int tile, const Window& out,
+                         const Selection<Id>& source, std::int64_t count, std::int64_t columns,
+                         const Lookahead* lookahead) {
   const auto write = execution.kernels.moves->copy_past_caches;
   const std::int64_t row_bytes = columns * out.item_bytes();
   const std::int64_t at_once = execution.schedule.scratch.packs.piece_bytes / row_bytes;
@@ -42,7 +43,11 @@ void gather_past_caches(const Execution& execution, int tile, const Window& out,
     const std::int64_t length = std::min(at_once, count - first);
     copy_rows<Id>(execution.kernels, {pack}, source.from_position(first), length, columns,
                   std::exchange(lookahead, nullptr));
-    write(out.at(first, 0), pack.at(0, 0), length * row_bytes);
+    if (execution.schedule.transposes_out) {
+      copy_all(execution.kernels, out.from(first, 0), pack, length, columns);
+    } else {
+      write(out.at(first, 0), pack.at(0, 0), length * row_bytes);
+    }
   }
 }
 
@@ -63,8 +68,8 @@ bool gather_strip(const Execution& execution, int tile, const Window& table, Ran
         !execution.resolve(execution.problem.sources, first, count, rows.data())) {
       if (!execution.problem.may_drop()) return false;
       gather_around_drops(execution, out, source, rows.data(), count, columns);
-    } else if (execution.schedule.bypasses_caches) {
-      gather_past_caches(execution, tile, out, source, count, columns.size(), lookahead);
+    } else if (execution.schedule.bypasses_caches || execution.schedule.transposes_out) {
+      gather_through_pack(execution, tile, out, source, count, columns.size(), lookahead);
     } else {
       copy_rows<Id>(execution.kernels, {out}, source, count, columns.size(), lookahead);
     }

@@ -1,7 +1,9 @@
 #include "cpu/grouping.h"
 
+#include <vector>
+
 #include "cpu/memory.h"
-#include "cpu/sort.h"
+#include "cpu/ordered_entries.h"
 
 namespace strew::cpu {
 namespace {
@@ -9,31 +11,38 @@ namespace {
 /// Fills in a SortedGroups whose sizes are known.
 class Builder {
  public:
-  Builder(std::int64_t entries, std::int64_t segments, std::int64_t kept, std::int64_t filled)
-      : groups_(std::make_shared<SortedGroups>()) {
-    groups_->entries = entries;
-    groups_->segments = segments;
-    groups_->kept = groups_->longest = kept;
-    groups_->ids = ids_ = list<std::byte>(entries * item_size(groups_->id_dtype()));
-    groups_->has_lists = std::max(entries, segments) < kDropped<std::uint32_t>;
+  struct Sizes {
+    std::int64_t entries;
+    std::int64_t segments;
+    std::int64_t kept;
+    std::int64_t filled;
+    bool in_order = true;
+    std::optional<int> key_depth = std::nullopt;
+  };
+
+  explicit Builder(const Sizes& sizes) : groups_(std::make_shared<SortedGroups>()) {
+    static std::atomic<std::uint64_t> made = 0;
+    groups_->serial = made++;
+    groups_->entries = sizes.entries;
+    groups_->segments = sizes.segments;
+    groups_->kept = groups_->longest = sizes.kept;
+    groups_->has_lists = std::max(sizes.entries, sizes.segments) < kDropped<std::uint32_t>;
+
+    // One block holds all, widest items first.
+    const std::int64_t key_bytes = sizes.filled * sizes.key_depth.value_or(0) * 8;
+    const std::int64_t id_bytes = sizes.entries * item_size(groups_->id_dtype());
+    const std::int64_t listed = 2 * sizes.filled + 1 + (sizes.in_order ? 0 : sizes.kept);
+    groups_->memory = allocate(key_bytes + id_bytes + (groups_->has_lists ? 4 * listed : 0), false);
+    auto* const block = static_cast<std::byte*>(groups_->memory.get());
+    if (sizes.key_depth) groups_->keys = keys = reinterpret_cast<std::int64_t*>(block);
+    groups_->ids = ids_ = block + key_bytes;
     if (!groups_->has_lists) return;
-    rows = list<std::uint32_t>(filled);
-    starts = list<std::uint32_t>(filled + 1);
-    starts[filled] = static_cast<std::uint32_t>(kept);
-    groups_->rows = std::span(rows, filled);
-    groups_->starts = std::span(starts, filled + 1);
-  }
-
-  std::uint32_t* add_order() {
-    std::uint32_t* const order = groups_->has_lists ? list<std::uint32_t>(groups_->kept) : nullptr;
-    groups_->order = order;
-    return order;
-  }
-
-  std::int64_t* add_keys(int depth) {
-    auto* const keys = list<std::int64_t>(groups_->segments * depth);
-    groups_->keys = keys;
-    return keys;
+    rows = reinterpret_cast<std::uint32_t*>(ids_ + id_bytes);
+    starts = rows + sizes.filled;
+    starts[sizes.filled] = static_cast<std::uint32_t>(sizes.kept);
+    groups_->rows = std::span(rows, sizes.filled);
+    groups_->starts = std::span(starts, sizes.filled + 1);
+    if (!sizes.in_order) groups_->order = order = starts + sizes.filled + 1;
   }
 
   /// Calls write(ids) with a pointer of their type.
@@ -54,15 +63,13 @@ class Builder {
     return std::move(groups_);
   }
 
-  std::uint32_t* rows = nullptr;  ///< Both are null if there are no lists.
+  // Each is null if the Groups do not have it.
+  std::uint32_t* rows = nullptr;
   std::uint32_t* starts = nullptr;
+  std::uint32_t* order = nullptr;
+  std::int64_t* keys = nullptr;
 
  private:
-  template <class T>
-  T* list(std::int64_t length) {
-    return static_cast<T*>(groups_->memory.emplace_back(allocate(length * sizeof(T), false)).get());
-  }
-
   std::shared_ptr<SortedGroups> groups_;
   std::byte* ids_;
 };
@@ -80,14 +87,13 @@ class Grouper {
   std::shared_ptr<const Grouping> group(bool compact) {
     const bool in_order = survey();
     const std::int64_t filled = first_segments_.back();
-    Builder builder(problem_.entries, compact ? filled : problem_.rows, std::ssize(sorted_),
-                    filled);
-    std::uint32_t* const order = in_order ? nullptr : builder.add_order();
-    std::int64_t* const keys = compact ? builder.add_keys(problem_.targets.depth) : nullptr;
+    Builder builder({problem_.entries, compact ? filled : problem_.rows, std::ssize(sorted_),
+                     filled, in_order,
+                     compact ? std::optional(problem_.targets.depth) : std::nullopt});
     builder.with_ids([&](auto* ids) {
       if (compact && std::ssize(sorted_) < problem_.entries) std::fill_n(ids, problem_.entries, -1);
       parallel_for(execution_.context, workers_, [&](int worker) {
-        list_segments(worker, builder, order, keys);
+        list_segments(worker, builder);
         compact ? write_ranks(worker, ids) : write_rows(worker, ids);
       });
     });
@@ -118,26 +124,27 @@ class Grouper {
     return in_order;
   }
 
-  void list_segments(int worker, const Builder& builder, std::uint32_t* order,
-                     std::int64_t* keys) const {
+  void list_segments(int worker, const Builder& builder) const {
+    std::uint32_t* const order = builder.order;
+    std::int64_t* const keys = builder.keys;
     const Range share = share_of(worker);
     std::int64_t segment = first_segments_[worker];
-    BlockList<std::uint32_t> found;
+    BlockList<Id> rows;
+    BlockList<Id> found;
+    BlockList<std::uint32_t> starts;
     for (std::int64_t first = share.begin; first < share.end; first += kBlock) {
       const std::int64_t length = std::min(kBlock, share.end - first);
-      std::int64_t count = 0;
-      for (std::int64_t i = 0; i < length; ++i) {
-        found[count] = static_cast<std::uint32_t>(i);
-        count += begins_segment(first + i);
-      }
-      for (std::int64_t i = 0; i < count; ++i, ++segment) {
-        const Id row = sorted_[first + found[i]].row;
-        if (keys) write_key(row, keys + segment * problem_.targets.depth);
+      for (std::int64_t i = 0; i < length; ++i) rows[i] = sorted_[first + i].row;
+      const std::int64_t count =
+          execution_.find_segments(rows.data(), length, found.data(), starts.data());
+      for (std::int64_t i = begins_segment(first) ? 0 : 1; i < count; ++i, ++segment) {
+        if (keys) write_key(found[i], keys + segment * problem_.targets.depth);
         if (builder.rows == nullptr) continue;
-        builder.rows[segment] = static_cast<std::uint32_t>(keys ? segment : row);
-        builder.starts[segment] = static_cast<std::uint32_t>(first + found[i]);
+        builder.rows[segment] = static_cast<std::uint32_t>(keys ? segment : found[i]);
+        builder.starts[segment] = static_cast<std::uint32_t>(first + starts[i]);
       }
-      for (std::int64_t i = first; order && i < first + length; ++i) {
+      if (order == nullptr) continue;
+      for (std::int64_t i = first; i < first + length; ++i) {
         order[i] = static_cast<std::uint32_t>(sorted_[i].source);
       }
     }
@@ -167,6 +174,10 @@ class Grouper {
     BlockList<Id> rows;
     for (std::int64_t first = share.begin; first < share.end; first += kBlock) {
       const std::int64_t count = std::min(kBlock, share.end - first);
+      if constexpr (sizeof(Stored) == sizeof(Id)) {
+        execution_.resolve(problem_.targets, first, count, reinterpret_cast<Id*>(ids + first));
+        continue;
+      }
       execution_.resolve(problem_.targets, first, count, rows.data());
       for (std::int64_t i = 0; i < count; ++i) {
         ids[first + i] = rows[i] == kDropped<Id> ? -1 : static_cast<Stored>(rows[i]);
@@ -189,6 +200,33 @@ std::shared_ptr<const Grouping> group_as(const Execution& execution, bool compac
 
 }  // namespace
 
+const std::uint32_t* SortedGroups::ids_of(const Grouping* other) const {
+  const Partner* const found = partner.load(std::memory_order_acquire);
+  const bool matches =
+      found && other && found->serial == static_cast<const SortedGroups*>(other)->serial;
+  return matches ? static_cast<const std::uint32_t*>(found->ids.get()) : nullptr;
+}
+
+void pair_groups(const Execution& execution) {
+  const auto& groups = *static_cast<const SortedGroups*>(execution.problem.targets.grouping);
+  const auto* sources = static_cast<const SortedGroups*>(execution.problem.sources.grouping);
+  if (!sources || sources->id_dtype() != DType::kInt32 || !groups.order || groups.partner.load())
+    return;
+  auto partner = std::make_unique<SortedGroups::Partner>(
+      SortedGroups::Partner{sources->serial, allocate(4 * groups.kept, false)});
+  const int workers = execution.schedule.tiles();
+  parallel_for(execution.context, workers, [&](int worker) {
+    const auto [first, end] = plan::share(groups.kept, workers, worker);
+    const Rows ids = {static_cast<std::byte*>(const_cast<void*>(sources->ids)), 4};
+    execution.kernels.moves->collect(static_cast<std::byte*>(partner->ids.get()) + 4 * first,
+                                     {ids, groups.order + first, kPositionPrefetch}, end - first, 4,
+                                     nullptr);
+  });
+  // Another thread may have been quicker.
+  const SortedGroups::Partner* none = nullptr;
+  if (groups.partner.compare_exchange_strong(none, partner.get())) std::ignore = partner.release();
+}
+
 std::shared_ptr<const Grouping> group_targets(const Execution& execution, bool compact) {
   return plan::needs_wide_ids(execution.problem) ? group_as<std::uint64_t>(execution, compact)
                                                  : group_as<std::uint32_t>(execution, compact);
@@ -198,7 +236,7 @@ std::shared_ptr<const Grouping> group_by_offsets(std::span<const std::int64_t> o
   const std::int64_t segments = std::ssize(offsets) - 1;
   std::int64_t filled = 0;
   for (std::int64_t i = 0; i < segments; ++i) filled += offsets[i] < offsets[i + 1];
-  Builder builder(offsets.back(), segments, offsets.back(), filled);
+  Builder builder({offsets.back(), segments, offsets.back(), filled});
   builder.with_ids([&]<class Stored>(Stored* ids) {
     for (std::int64_t i = 0, listed = 0; i < segments; ++i) {
       std::fill(ids + offsets[i], ids + offsets[i + 1], static_cast<Stored>(i));

@@ -86,7 +86,15 @@ bool OrderedEntries<Id>::read_grouped(std::int64_t count, Batch<Id>& batch) cons
     batch.lookahead = execution_.look_ahead({first + count, size_}, batch.next);
     return !sources.present || execution_.resolve(sources, first, count, batch.sources.data());
   }
-  std::copy_n(groups_->order + first, count, batch.positions.data());
+  const std::uint32_t* const paired = groups_->ids_of(sources.grouping);
+  if (!paired || plan::needs_positions(execution_.problem)) {
+    std::copy_n(groups_->order + first, count, batch.positions.data());
+  }
+  if (paired) {
+    std::copy_n(paired + first, count, batch.sources.data());
+    look_ahead(std::span(paired + first + count, paired + size_), batch);
+    return true;
+  }
   look_ahead(std::span(groups_->order + first + count, groups_->order + size_), batch);
   return !sources.present || look_up_sources(count, batch);
 }
@@ -106,15 +114,7 @@ void OrderedEntries<Id>::look_ahead(std::span<const T> rest, Batch<Id>& batch) c
 
 template <class Id>
 bool OrderedEntries<Id>::find_segments(const Id* rows, std::int64_t count, Batch<Id>& batch) const {
-  if constexpr (sizeof(Id) == 4) {
-    batch.segments =
-        execution_.kernels.ids->find_segments(rows, count, batch.rows.data(), batch.starts.data());
-  } else {
-    batch.rows[0] = rows[0];
-    batch.starts[0] = 0;
-    batch.segments =
-        find_more_segments(rows, {1, count}, 1, batch.rows.data(), batch.starts.data());
-  }
+  batch.segments = execution_.find_segments(rows, count, batch.rows.data(), batch.starts.data());
   return batch.segments > 0;
 }
 

@@ -115,6 +115,9 @@ void copy_rows(const Kernels& kernels, const Selection<Id>& to, const Selection<
     }
   } else if (!to.is_listable() || !from.is_listable()) {
     copy_unlistable_rows(copier(kernels, item_bytes), to, from, count, columns);
+  } else if (dense && !to.ids && to.window.is_one_row(columns) && bytes <= plan::kCacheLine &&
+             std::has_single_bit(static_cast<std::uint64_t>(bytes))) {
+    kernels.moves->collect(to.window.at(0, 0), from.listed(), count, bytes, lookahead);
   } else if (dense && (bytes == 2 || bytes == 4 || bytes == 8)) {
     copier(kernels, bytes)({.entries = count,
                             .columns = 1,

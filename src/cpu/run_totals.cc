@@ -24,36 +24,40 @@ void drain(const Window& to, const Window& from, std::int64_t columns, bool to_i
 }
 
 template <class T>
-auto drain_for(Reduction join) {
+Drain drain_of(Reduction join) {
   return join == Reduction::kMul ? &drain<Arithmetic<Reduction::kMul, T>>
                                  : &drain<Arithmetic<Reduction::kAdd, T>>;
 }
 
 }  // namespace
 
+Drain drain_for(Fold fold) {
+  const Fold join = fold.join();
+  return join.dtype == DType::kFloat32 ? drain_of<float>(join.reduction)
+                                       : drain_of<double>(join.reduction);
+}
+
 RunTotals::RunTotals(const Execution& execution, int tile, const Window& table,
                      std::int64_t columns)
     : table_(table),
       columns_(columns),
+      drain_(drain_for(execution.problem.fold)),
       slots_(execution.piece<std::uint32_t>(&plan::ScratchLayout::run_totals, tile)),
       slot_count_(plan::run_total_slots(plan::most_run_totals(execution.problem))),
       has_slot_per_row_(execution.problem.rows <= slot_count_),
       records_(reinterpret_cast<plan::RunTotal*>(slots_ + slot_count_)),
       values_(reinterpret_cast<std::byte*>(records_ + plan::most_run_totals(execution.problem)),
               columns * table.item_bytes(), table.item_bytes()) {
-  const Fold join = execution.problem.fold.join();
-  drain_ = join.dtype == DType::kFloat32 ? drain_for<float>(join.reduction)
-                                         : drain_for<double>(join.reduction);
   std::fill_n(slots_, slot_count_, 0);
 }
 
-void RunTotals::end_run(std::uint32_t row) {
+void RunTotals::add_run(std::uint32_t row, const Window& run) {
   // With a slot for each row, none collide, and they share few cache lines.
   std::int64_t slot =
       has_slot_per_row_ ? row : static_cast<std::uint32_t>(row * 0x9e3779b1U) * slot_count_ >> 32;
   while (slots_[slot] != 0 && records_[slots_[slot] - 1].row != row)
     slot = (slot + 1) & (slot_count_ - 1);
-  add(slots_[slot], row, table_.from(row, 0));
+  add(slots_[slot], row, run);
 }
 
 void RunTotals::add(std::uint32_t& record, std::uint32_t row, const Window& member) {

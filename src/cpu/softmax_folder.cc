@@ -139,12 +139,14 @@ Window SoftmaxFolder<Id>::read_values(const Part& part) const {
 template <class Id>
 void SoftmaxFolder<Id>::fold(FoldRows kernel, const Part& part, const Window& entries,
                              const Window& totals) const {
-  kernel({.segments = part.segments.size(),
-          .starts = &part.batch.starts[part.segments.begin],
-          .columns = part.columns.size(),
-          .source = Listed{entries.from(-part.entries.begin, 0)}.listed(),
-          .origin = Origin::kIdentity,
-          .out = Listed{totals}.listed()});
+  kernel(
+      {.segments = part.segments.size(),
+       .starts = &part.batch.starts[part.segments.begin],
+       .columns = part.columns.size(),
+       .source = Listed{entries.from(-part.entries.begin, 0)}.listed(),
+       .origin = Origin::kIdentity,
+       .out = Listed{totals}.listed(),
+       .lookahead = kernel == max_ && part.segments.begin == 0 ? part.batch.lookahead : nullptr});
 }
 
 template <class Id>

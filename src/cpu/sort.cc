@@ -1,6 +1,7 @@
 #include "cpu/sort.h"
 
 #include "plan/scratch.h"
+#include "plan/tuning.h"
 
 namespace strew::cpu {
 namespace {
@@ -117,7 +118,16 @@ class Sorter {
   void distribute(int worker, int shift, Entry* to) {
     std::int64_t* const offsets = counts(worker);
     const Id mask = digits_ - 1;
-    for (const Entry entry : entries_of(worker)) to[offsets[entry.row >> shift & mask]++] = entry;
+    const auto move_all = [&](auto fetches) {
+      for (const Entry& entry : entries_of(worker)) {
+        Entry* const place = to + offsets[entry.row >> shift & mask]++;
+        std::memcpy(place, &entry, sizeof(Entry));
+        if (fetches)
+          __builtin_prefetch(reinterpret_cast<const std::byte*>(place) + plan::kCacheLine);
+      }
+    };
+    digit_bits_ > plan::kTuning.most_unfetched_digit_bits ? move_all(std::true_type())
+                                                          : move_all(std::false_type());
   }
 
   std::span<const Entry> sort_by_insertion() {

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "cpu/run_totals.h"
+#include "cpu/run_relay.h"
 #include "cpu/stream_tables.h"
 
 namespace strew::cpu {
@@ -29,9 +29,17 @@ Lookahead take_share(Lookahead& rest, std::int64_t part, std::int64_t whole) {
   return taken;
 }
 
+/// Tells `keeper` of each run that ends.
+template <class Keeper>
+RunCounter run_counter(const Execution& execution, const Tile& tile, Keeper& keeper) {
+  return {stream_counts<std::uint8_t>(execution, tile, &ScratchLayout::run_counts),
+          [](void* state, Id row) { static_cast<Keeper*>(state)->end_run(row); }, &keeper};
+}
+
 class StreamTile {
  public:
-  StreamTile(const Execution& execution, int index)
+  /// The first tile of a relay keeps its runs in `first_totals`.
+  StreamTile(const Execution& execution, int index, RunTotals* first_totals)
       : execution_(execution),
         problem_(execution.problem),
         schedule_(execution.schedule),
@@ -41,14 +49,18 @@ class StreamTile {
       row_counts_ = stream_counts<std::uint32_t>(execution, tile_, &ScratchLayout::row_counts);
       std::fill_n(row_counts_ + tile_.rows.begin, tile_.rows.size(), 0);
     }
-    if (schedule_.marks_rows) {
+    if (schedule_.fills_empty_rows && !problem_.finds_positions) {
       marks_ = stream_counts<std::uint8_t>(execution, tile_, &ScratchLayout::row_marks);
       std::fill_n(marks_ + tile_.rows.begin, tile_.rows.size(), 0);
     }
-    if (schedule_.run_guard == plan::RunGuard::kCounters) {
-      runs_ = {stream_counts<std::uint8_t>(execution, tile_, &ScratchLayout::run_counts),
-               [](void* totals, Id row) { static_cast<RunTotals*>(totals)->end_run(row); },
-               &run_totals_.emplace(execution, index, table_, tile_.columns.size())};
+    if (first_totals && index > 0) {
+      runs_ = run_counter(execution, tile_, relay_.emplace(execution, index));
+      relay_->begin(runs_.counts);
+    } else if (schedule_.run_guard == plan::RunGuard::kCounters) {
+      runs_ = run_counter(
+          execution, tile_,
+          first_totals ? *first_totals
+                       : run_totals_.emplace(execution, index, table_, tile_.columns.size()));
       std::fill_n(runs_.counts + tile_.rows.begin, tile_.rows.size(), 0);
     }
   }
@@ -62,8 +74,9 @@ class StreamTile {
       if (!stream_block(first, count)) return Outcome::kBadIndex;
     }
     if (run_totals_) run_totals_->finish();
-    // A tile without copies has met every index by now, so it may write the output.
-    if (!schedule_.has_copies() && (schedule_.shadows || row_counts_ || marks_)) {
+    // Any other tile has met every index by now, so it may write the output.
+    if (!schedule_.writes_out_later() &&
+        (schedule_.shadows || row_counts_ || schedule_.fills_empty_rows)) {
       finish_stream_tile(execution_, tile_);
     }
     return Outcome::kDone;
@@ -94,13 +107,15 @@ class StreamTile {
       entries = select(entries, tile_.rows, sources_);
     }
     if (marks_) mark_rows(entries);
-    if (problem_.finds_positions) {
-      apply_with_positions(entries, source, first);
-      return true;
-    }
+    if (relay_)
+      relay_->note_heads(entries.rows, entries.sources, entries.count, lists_sources ? 0 : first);
 
     Lookahead next;
     const Lookahead* lookahead = execution_.look_ahead({first + count, tile_.entries.end}, next);
+    if (problem_.finds_positions) {
+      apply_with_positions(entries, source, first, lookahead);
+      return true;
+    }
     const std::int64_t hot = execution_.stats.hot_row;
     if (schedule_.peels_hot_row && hot >= tile_.rows.begin && hot < tile_.rows.end) {
       fold_hot_row(entries, source, next);
@@ -128,7 +143,8 @@ class StreamTile {
     for (const Id row : std::span(entries.rows, entries.count)) marks[row] = 1;
   }
 
-  void apply_with_positions(const Entries& entries, const Window& source, std::int64_t first) {
+  void apply_with_positions(const Entries& entries, const Window& source, std::int64_t first,
+                            const Lookahead* lookahead) {
     const Window winners = execution_.positions().from(0, tile_.columns.begin);
     execution_.kernels.winners(problem_.fold)
         .apply({.entries = entries.count,
@@ -140,7 +156,8 @@ class StreamTile {
                 .winner_step = winners.step(),
                 .source_step = source.step(),
                 .first_position = first,
-                .first_entry_wins = problem_.start == Start::kIdentity});
+                .first_entry_wins = problem_.start == Start::kIdentity,
+                .lookahead = lookahead});
   }
 
   /// Values that look like row numbers can be selected in place of their positions.
@@ -184,7 +201,7 @@ class StreamTile {
               .writes_partials = true,
               .lookahead = &lookahead});
       if (runs_.counts && (runs_.counts[row] += starts[1] - starts[0]) == 0) {
-        run_totals_->end_run(row);
+        runs_.end_run(runs_.state, row);
       }
     }
   }
@@ -225,6 +242,7 @@ class StreamTile {
   std::int64_t first_unmarked_ = tile_.rows.begin;
   RunCounter runs_;
   std::optional<RunTotals> run_totals_;
+  std::optional<RunRelay> relay_;
   BlockList<Id> rows_;
   BlockList<Id> sources_;
   BlockList<Id> values_;
@@ -234,13 +252,33 @@ class StreamTile {
 
 Outcome stream_entries(const Execution& execution) {
   const plan::Schedule& schedule = execution.schedule;
+  std::optional<RunTotals> first_totals;
+  const Tile first = execution.tile(0);
+  if (schedule.relays_runs()) {
+    if (count_earlier_entries(execution) != Outcome::kDone) return Outcome::kBadIndex;
+    first_totals.emplace(execution, 0, stream_table(execution, first), first.columns.size());
+  }
   run_start_pass(execution);
-  const Outcome found = execution.attempt(
-      schedule.tiles(), [&](int index) { return StreamTile(execution, index).run(); });
-  if (found == Outcome::kDone && schedule.has_copies()) {
+  const Outcome found = execution.attempt(schedule.tiles(), [&](int index) {
+    return StreamTile(execution, index, first_totals ? &*first_totals : nullptr).run();
+  });
+  if (found != Outcome::kDone || !schedule.writes_out_later()) return found;
+
+  if (first_totals) {
+    for (int part = 1; part < schedule.row_parts; ++part) {
+      RunRelay(execution, part)
+          .hand_over(stream_table(execution, first), run_counter(execution, first, *first_totals),
+                     *first_totals);
+    }
+    first_totals->finish();
+  }
+  if (schedule.has_copies()) {
     execution.share_out(schedule.merge_workers, [&](Range rows, Range columns) {
       finish_stream_copies(execution, rows, columns);
     });
+  } else {
+    parallel_for(execution.context, schedule.tiles(),
+                 [&](int index) { finish_stream_tile(execution, execution.tile(index)); });
   }
   return found;
 }

@@ -55,7 +55,7 @@ void write_out(const Execution& execution, const Window& table, Range rows, Rang
 /// Gives the fill value to those `rows` of the output that is_marked() denies.
 template <class IsMarked>
 void fill_empty_rows(const Execution& execution, Range rows, Range columns, IsMarked is_marked) {
-  if (!execution.schedule.marks_rows) return;
+  if (!execution.schedule.fills_empty_rows) return;
   const Window out = execution.out().from(0, columns.begin);
   const Window fill(const_cast<std::byte*>(execution.problem.fill.data()), 0, out.item_bytes());
   BlockList<std::uint32_t> empty;
@@ -115,6 +115,12 @@ void finish_stream_tile(const Execution& execution, const Tile& tile) {
   const auto* counts = stream_counts<std::uint32_t>(execution, tile, &ScratchLayout::row_counts);
   write_out(execution, stream_table(execution, tile).from(tile.rows.begin, 0), tile.rows,
             tile.columns, [&](std::int64_t row) { return counts[row]; });
+  if (execution.problem.finds_positions) {
+    const Window winners = execution.positions().from(0, tile.columns.begin);
+    return fill_empty_rows(execution, tile.rows, tile.columns, [&](std::int64_t row) {
+      return load<std::int64_t>(winners.at(row, 0)) >= 0;
+    });
+  }
   const auto* marks = stream_counts<std::uint8_t>(execution, tile, &ScratchLayout::row_marks);
   fill_empty_rows(execution, tile.rows, tile.columns,
                   [&](std::int64_t row) { return marks[row] != 0; });
@@ -130,7 +136,7 @@ void finish_stream_copies(const Execution& execution, Range rows, Range columns)
   for (std::int64_t first = rows.begin; first < rows.end; first += at_once) {
     const Range part = {first, std::min(first + at_once, rows.end)};
     const Window table = private_copy(execution, 0).from(first, columns.begin);
-    for (int copy = 1; copy < copies; ++copy) {
+    for (int copy = 1; copy < copies && !execution.schedule.relays_runs(); ++copy) {
       apply_all(join, table, private_copy(execution, copy).from(first, columns.begin), part.size(),
                 columns.size());
     }

@@ -54,7 +54,10 @@ cpu::Outcome attempt(const Problem& problem, const plan::Schedule& schedule,
   }
   if (!fits_workspace(schedule, context)) refuse_workspace(schedule.scratch.bytes, context);
   const cpu::Scratch scratch(schedule.scratch.bytes, context);
-  return cpu::execute({problem, schedule, stats, kernels, context, scratch.data(), machine});
+  const cpu::Execution execution = {problem, schedule,       stats,  kernels,
+                                    context, scratch.data(), machine};
+  if (schedule.uses_groups && !context.workspace) cpu::pair_groups(execution);
+  return cpu::execute(execution);
 }
 
 void plan_workspace(const Problem& problem, const Context& context) {

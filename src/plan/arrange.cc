@@ -25,7 +25,8 @@ RunGuard run_guard(const Request& request) {
   // Counters are the cheaper while they fit a near cache, and the proof needs few duplicates.
   const bool counters_are_cheap =
       problem.rows <= 4 * problem.entries &&
-      (problem.rows <= request.machine.l2_bytes / 2 || problem.rows <= problem.entries / 4);
+      (problem.rows / problem.entry_shape.tables <= request.machine.l2_bytes / 2 ||
+       problem.rows <= problem.entries / 4);
   return counters_are_cheap || request.stats.has_long_row ? RunGuard::kCounters : RunGuard::kProof;
 }
 
@@ -93,8 +94,7 @@ bool stream_packs_source(const Problem& problem, const Schedule& schedule) {
 bool shadow_is_wanted(const Request& request, const Schedule& schedule, bool must_check) {
   const Problem& problem = request.problem;
   if (problem.finds_positions) return false;
-  const bool saves_check =
-      must_check && schedule.run_guard != RunGuard::kProof && !schedule.owns_tables;
+  const bool saves_check = must_check && schedule.run_guard != RunGuard::kProof;
   const bool has_reason =
       saves_check || schedule.tiles() > 1 || !problem.out.has_dense_rows(problem.out_item_bytes());
   if (!has_reason || !table_is_small(problem)) return false;
@@ -114,9 +114,10 @@ bool rows_are_worth_keeping(const Problem& problem, const IndexArray& indices, i
 void arrange_stream(const Request& request, Schedule& schedule) {
   const auto& [problem, machine, stats] = request;
   const bool starts = needs_start(problem, stats);
-  schedule.run_guard = run_guard(request);
+  const bool relays = schedule.has_copies() && problem.fold.folds_in_runs();
+  schedule.run_guard = relays ? RunGuard::kCounters : run_guard(request);
   schedule.packs_source = !problem.finds_positions && stream_packs_source(problem, schedule);
-  schedule.marks_rows = !problem.finds_positions && fills_empty_rows(problem);
+  schedule.fills_empty_rows = fills_empty_rows(problem);
   // Every tile meets all of a single block before it writes.
   const bool must_check =
       !problem.out_is_fresh && problem.may_fail() &&
@@ -130,8 +131,7 @@ void arrange_stream(const Request& request, Schedule& schedule) {
                            problem.fold.reduction != Reduction::kUpdate &&
                            !problem.finds_positions &&
                            problem.source.has_dense_rows(problem.source_item_bytes());
-  if (schedule.run_guard == RunGuard::kProof ||
-      (must_check && (!schedule.shadows || schedule.owns_tables))) {
+  if (schedule.run_guard == RunGuard::kProof || (must_check && !schedule.shadows)) {
     schedule.check_workers = check_workers(request);
     schedule.keeps_rows = !schedule.has_copies() &&
                           rows_are_worth_keeping(problem, problem.targets,
@@ -176,6 +176,10 @@ void arrange_gather(const Request& request, Schedule& schedule) {
     schedule.keeps_rows = rows_are_worth_keeping(problem, problem.sources, schedule.column_parts);
   }
   schedule.strip_columns = strip_columns(request, schedule);
+  const std::int64_t tile_bytes = widest_tile(problem, schedule) * problem.out_item_bytes();
+  schedule.transposes_out =
+      layout_of(problem.out, problem.out_item_bytes()) == Layout::kColumnMajor &&
+      tile_bytes >= kTransposedBytes && tile_bytes < kTuning.least_unpacked_row_bytes;
   // Fresh pages are in the cache already, where the kernel has cleared them.
   const std::int64_t row_bytes = problem.columns * problem.out_item_bytes();
   schedule.bypasses_caches =
@@ -272,17 +276,15 @@ Schedule arrange_method(const Request& request, Strategy strategy, Method method
   const std::int64_t row_bytes = problem.columns * problem.source_item_bytes();
   const bool reads_sources_in_order =
       !problem.sources.present &&
-      (method == Method::kSegments ? request.stats.sorted
-                                   : method != Method::kLastWriter && schedule.column_parts == 1 &&
-                                         (!schedule.picks_entries() || row_bytes < kCacheLine));
+      (method == Method::kSegments
+           ? request.stats.sorted
+           : method != Method::kLastWriter && schedule.column_parts == 1 &&
+                 (!schedule.picks_entries() || row_bytes < kCacheLine));
   if (!reads_sources_in_order && strategy != Strategy::kFullLoad) {
     schedule.source_prefetch =
         method == Method::kSegments
             ? fold_prefetch_depth(request, schedule)
-            : stream_prefetch_depth(
-                  request.machine,
-                  problem.source_rows / (problem.sources.present ? problem.entry_shape.tables : 1),
-                  row_bytes);
+            : stream_prefetch_depth(request.machine, problem.source_rows, row_bytes);
   }
 
   schedule.looks_ahead = lookahead_pays(request);
@@ -335,8 +337,7 @@ bool applies(const Request& request, Strategy strategy) {
     case Strategy::kOwnedRows:
       return can_stream(request);
     case Strategy::kPrivateCopies:
-      return !problem.fold.folds_in_runs() && !problem.finds_positions && table_is_small(problem) &&
-             can_stream(request);
+      return !problem.finds_positions && table_is_small(problem) && can_stream(request);
     default:
       return false;
   }

@@ -18,6 +18,11 @@ Axes innermost(const Axes& all, std::int64_t count) {
   return axes;
 }
 
+/// Whether the batches read the row numbers of the check in place of the indices.
+bool keeps_rows(const Request& whole) {
+  return !needs_wide_ids(whole.problem) && whole.problem.targets.grouping == nullptr;
+}
+
 }  // namespace
 
 OneBatch::OneBatch(const Request& whole, int parts)
@@ -25,6 +30,11 @@ OneBatch::OneBatch(const Request& whole, int parts)
   problem.columns /= std::exchange(problem.batches, 1);
   for (Matrix Problem::*matrix : kBatchedMatrices) {
     (problem.*matrix).columns = innermost((problem.*matrix).columns, problem.columns);
+  }
+  if (keeps_rows(whole)) {
+    const bool gathers = problem.family == Family::kGather;
+    IndexArray& indices = gathers ? problem.sources : problem.targets;
+    indices = as_kept_rows(indices, problem.entries, gathers ? problem.source_rows : problem.rows);
   }
   problem.out_is_fresh = true;
   if (parts > 1) machine.cores = 1;
@@ -42,10 +52,11 @@ Schedule batched_schedule(const Request& request, int parts) {
   schedule.column_parts = static_cast<int>(std::min<std::int64_t>(parts, request.problem.batches));
   const OneBatch batch(request, schedule.column_parts);
   schedule.check_workers = check_workers(request);
+  schedule.keeps_rows = keeps_rows(request);
   schedule.trusts_order = batch.schedule.trusts_order;
   schedule.uses_groups = batch.schedule.uses_groups;
   schedule.run_guard = batch.needs_proof ? RunGuard::kProof : RunGuard::kNone;
-  schedule.batch_scratch = batch.schedule.scratch.bytes;
+  schedule.inner_scratch = batch.schedule.scratch.bytes;
   lay_out_scratch(request.problem, schedule);
   return schedule;
 }

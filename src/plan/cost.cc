@@ -6,6 +6,7 @@
 #include "plan/memory_cost.h"
 #include "plan/pages.h"
 #include "plan/scratch.h"
+#include "plan/softmax_tables.h"
 
 namespace strew::plan {
 namespace {
@@ -56,6 +57,7 @@ class TileCosts {
     if (problem_.divisor != Divisor::kNone)
       total += own_rows() * (kT.divided_row + vectors_ * (kT.segment_vector + kT.apply_vector));
     if (schedule_.run_guard == RunGuard::kCounters) total += kT.counters_setup;
+    if (schedule_.relays_runs()) total += relay();
     if (schedule_.has_copies()) {
       total += sweep_cost(machine_, rows_ * partial_bytes_, rows_ * partial_bytes_) +
                on_workers(merge(), schedule_.merge_workers);
@@ -80,7 +82,7 @@ class TileCosts {
     if (problem_.fold.reduction == Reduction::kUpdate && is_dense) cost = copy_entry();
     if (schedule_.run_guard == RunGuard::kCounters) cost += kT.run_counter;
     if (problem_.divisor != Divisor::kNone) cost += kT.row_counter;
-    if (schedule_.marks_rows) cost += kT.row_mark;
+    if (schedule_.fills_empty_rows) cost += kT.row_mark;
     if (problem_.finds_positions) cost = kT.apply_entry + columns_ * kT.apply_winner;
 
     const double hot = stats_.hot_share - peeled_share();
@@ -116,6 +118,20 @@ class TileCosts {
            sweep_cost(machine_, kT.shadow_passes * rows * partial_bytes_, rows * partial_bytes_);
   }
 
+  /// Counting the earlier shares, and what one worker does to take over the later ones.
+  double relay() const {
+    const double counted = entries_ / parts_ / slices_per_share(schedule_);
+    const double heads = std::min(touched_ * kRunLength / 2, entries_ / parts_);
+    // Rare rows leave their heads open, so that all entries are searched.
+    const double searched =
+        stats_.is_uniform ? std::min(2 * heads, entries_ / parts_) : entries_ / parts_;
+    const double taking_over =
+        heads * (stream_entry(true) + source(source_layout_).at_random(heads)) +
+        rows_ * kT.relay_row + entries_ / parts_ / kRunLength * kT.relay_run;
+    return fork_cost(schedule_.tiles()) + counted * (resolve_cost(request_) + kT.relay_count) +
+           searched * kT.relay_search + (parts_ - 1) * taking_over;
+  }
+
   double merge() const {
     const double bytes = parts_ * rows_ * partial_bytes_;
     return bytes / kLine * kT.merged_line + sweep_cost(machine_, bytes, bytes);
@@ -135,6 +151,12 @@ class TileCosts {
     if (!copies && source_layout_ != Layout::kDense && schedule_.strip_columns == 0) {
       per_entry += kT.packed_row * vectors_;
     }
+    if (problem_.softmax == Softmax::kShares) {
+      // A row that is written at random is read first.
+      const RowAccess shares = out(entries_);
+      per_entry += shares.packing(in_order) +
+                   (in_order ? shares.in_order() : 2 * shares.at_random(entries_));
+    }
 
     const RowAccess out_rows = out(rows_ / parts_);
     const double varied = std::min(1.0, 2 * (1 - touched_ / entries_));
@@ -152,7 +174,8 @@ class TileCosts {
     }
     double listing =
         schedule_.uses_groups ? 0 : kT.segment_entry + (sorts ? 0 : resolve_cost(request_));
-    if (problem_.sources.present && sorts && (schedule_.uses_groups || needs_positions(problem_))) {
+    if (problem_.sources.present && sorts &&
+        (schedule_.uses_groups ? !problem_.sources.grouping : needs_positions(problem_))) {
       listing += kT.looked_up_source + line_cost(machine_, kT.random_line, 8 * entries_);
     }
     return copies ? SegmentCosts{listing, per_segment + per_entry}
@@ -187,6 +210,8 @@ class TileCosts {
   double gather() const {
     const double per_entry = (schedule_.keeps_rows ? 0 : resolve_cost(request_)) + copy_entry() +
                              source_row(false) + cut_row() + out(rows_ / parts_).in_order() +
+                             (schedule_.transposes_out ? out(rows_ / parts_).packing(true)
+                                                       : 2 * out(rows_ / parts_).packing(false)) +
                              shared_line(kT.shared_segment_line);
     return real(ceil_div(problem_.entries, schedule_.row_parts)) * per_entry +
            (schedule_.strip_columns > 0 ? strips() : 0);
@@ -336,6 +361,8 @@ double estimate(const Request& request, const Schedule& schedule) {
       return total + tile.stream();
     case Method::kSegments:
       return total + tile.segments();
+    case Method::kSoftmaxTables:
+      return total + softmax_tables_cost(request, schedule);
     case Method::kBatches:
       return total + batched_cost(request, schedule);
     case Method::kLastWriter:

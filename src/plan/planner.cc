@@ -5,6 +5,7 @@
 #include "plan/batches.h"
 #include "plan/cost.h"
 #include "plan/scratch.h"
+#include "plan/softmax_tables.h"
 #include "plan/tuning.h"
 
 namespace strew::plan {
@@ -46,6 +47,8 @@ const char* merit(const Schedule& schedule) {
       return "least estimated time: each tile copies its own part of the output";
     case Method::kLastWriter:
       return "least estimated time: many updates are overwritten, so only the last are copied";
+    case Method::kSoftmaxTables:
+      return "least estimated time: the maxima and sums are folded into tables, with no sort";
     case Method::kBatches:
       return "least estimated time: each batch is folded by itself, with its rows in place";
     case Method::kSegments:
@@ -54,6 +57,8 @@ const char* merit(const Schedule& schedule) {
                  ? "least estimated time: after a sort, each output row is written once"
                  : "least estimated time: the rows come in order, so each is written once";
     default:
+      if (schedule.relays_runs())
+        return "least estimated time: rows are few, so each worker folds whole runs of them";
       if (schedule.has_copies())
         return "least estimated time: the table is small, and order cannot matter";
       if (schedule.owns_tables) return "least estimated time: each worker has tables of its own";
@@ -105,6 +110,7 @@ Schedule cheapest_schedule(const Request& request) {
     if (can_copy && (workers > 1 || problem.fold.reduction == Reduction::kUpdate)) {
       consider(on_workers(request, Strategy::kPrivateCopies, workers));
     }
+    if (suits_softmax_tables(problem)) consider(softmax_tables_schedule(request, workers));
     if (can_own && workers > 1) consider(on_workers(request, Strategy::kOwnedRows, workers));
     if (const int parts = most_column_parts(problem, workers, kTuning.least_column_block);
         parts > 1) {
@@ -195,8 +201,11 @@ Schedule choose_schedule(const Request& request, Rules rules, Strategy forced) {
   }
   if (problem.entries == 0 || problem.rows == 0 || problem.columns == 0)
     return empty_schedule(request);
-  if (forced != Strategy::kAuto && applies(request, forced)) {
-    Schedule schedule = on_workers(request, forced, request.machine.cores);
+  const bool forces_tables = forced == Strategy::kOwnedRows && suits_softmax_tables(problem);
+  if (forces_tables || (forced != Strategy::kAuto && applies(request, forced))) {
+    const int workers = request.machine.cores;
+    Schedule schedule = forces_tables ? softmax_tables_schedule(request, workers)
+                                      : on_workers(request, forced, workers);
     schedule.rule = "forced by the caller";
     if (is_within_limit(request, schedule)) return schedule;
   }

@@ -17,8 +17,11 @@ inline constexpr std::int64_t kBlock = 2048;
 
 inline constexpr std::int64_t kCacheLine = 64;
 
+/// The least bytes in a row, and in a column, that the kernels transpose.
+inline constexpr std::int64_t kTransposedBytes = 16;
+
 /// Method::kDirect takes at most this many entries, and as many segments.
-inline constexpr std::int64_t kMostDirectEntries = 64;
+inline constexpr std::int64_t kMostDirectEntries = kRunLength;
 
 /// Parts of a table in scratch that different tiles write lie this many bytes apart.
 inline constexpr std::int64_t kTileGap = 256;
@@ -41,14 +44,15 @@ struct IndexStats {
 
 /// The executor. Several strategies share each.
 enum class Method : std::uint8_t {
-  kNothing,     ///< No element gets a contribution.
-  kDirect,      ///< One kernel call, for a few entries.
-  kGather,      ///< Copies a source row to each output row.
-  kStream,      ///< Applies entries to a table in input order.
-  kLastWriter,  ///< Notes the last entry of each row, and copies only that.
-  kSegments,    ///< Folds each row's entries together, in registers.
-  kDot,         ///< Multiplies pairs of rows.
-  kBatches,     ///< Runs another schedule on each batch.
+  kNothing,        ///< No element gets a contribution.
+  kDirect,         ///< One kernel call, for a few entries.
+  kGather,         ///< Copies a source row to each output row.
+  kStream,         ///< Applies entries to a table in input order.
+  kLastWriter,     ///< Notes the last entry of each row, and copies only that.
+  kSegments,       ///< Folds each row's entries together, in registers.
+  kDot,            ///< Multiplies pairs of rows.
+  kBatches,        ///< Runs another schedule on each batch.
+  kSoftmaxTables,  ///< Runs one schedule for the maxima, and one for the sums.
 };
 
 /// How a stream keeps the run rule.
@@ -64,17 +68,20 @@ struct Region {
   std::int64_t piece_bytes = 0;
 };
 
-/// Only the regions of the schedule's method take up space.
+/// Only the regions of the schedule's method take up space. Some methods put those of another to
+/// a like use; see scratch.cc.
 struct ScratchLayout {
-  Region kept_rows;     ///< A 32-bit row per entry.
-  Region proof_counts;  ///< Per checking worker.
-  Region tables;  ///< Per private table: partial results, last writers, or all that a batch needs.
-  Region run_counts;    ///< Per column part.
-  Region row_counts;    ///< For divisors; per column part or private table.
-  Region row_marks;     ///< Likewise, a byte for whether a row has any entry.
-  Region run_totals;    ///< Per tile.
-  Region pairs;         ///< The two buffers of the sort.
-  Region digit_counts;  ///< Per sorting worker.
+  Region kept_rows;       ///< A 32-bit row per entry.
+  Region proof_counts;    ///< Per checking worker.
+  Region tables;          ///< Per private table: partial results, last writers, or all that another
+                          ///< schedule needs.
+  Region run_counts;      ///< Per column part.
+  Region row_counts;      ///< For divisors; per column part or private table.
+  Region row_marks;       ///< Likewise, a byte for whether a row has any entry.
+  Region earlier_counts;  ///< Per slice that count_earlier_entries() takes.
+  Region run_totals;      ///< Per tile.
+  Region pairs;           ///< The two buffers of the sort.
+  Region digit_counts;    ///< Per sorting worker.
   Region cuts;
   Region long_segments;
   Region slots;       ///< Partial results of the pieces of long segments.
@@ -100,7 +107,7 @@ struct Schedule {
   bool trusts_order = false;  ///< The segments are folded as the caller gave them.
   bool uses_groups = false;   ///< They are folded in the order of the Groups.
   bool owns_tables = false;   ///< Owners of rows take whole tables, whose entries are consecutive.
-  bool marks_rows = false;    ///< The stream notes which rows have entries, and fills the rest.
+  bool fills_empty_rows = false;    ///< The stream starts from the identity, which is not the fill.
   bool writes_small_pages = false;  ///< Most pages of the zeroed output stay untouched.
   bool looks_ahead = false;         ///< Kernels prefetch the indices of the next block.
   bool keeps_rows = false;          ///< The check leaves its row numbers for the fold.
@@ -108,21 +115,28 @@ struct Schedule {
   bool packs_source = false;     ///< The stream makes strided source rows dense.
   bool peels_hot_row = false;    ///< The stream folds IndexStats::hot_row apart, in registers.
   bool bypasses_caches = false;  ///< The gather's output is too large to be worth caching.
+  bool transposes_out = false;   ///< The gather's output is column-major, and written from a pack.
   RunGuard run_guard = RunGuard::kNone;
   int digit_bits = 0;     ///< Per pass of the sort.
   double row_weight = 0;  ///< In equal shares of segments, a row counts as so many entries.
   int table_prefetch = 0;
   int source_prefetch = 0;
   std::int64_t strip_columns = 0;  ///< If not 0, tiles copy the source into dense strips.
-  std::int64_t batch_scratch = 0;
+  std::int64_t inner_scratch = 0;  ///< Of the schedules that this one runs.
   ScratchLayout scratch = {};
 
   int tiles() const { return row_parts * column_parts; }
-  bool owns_rows() const { return strategy == Strategy::kOwnedRows && row_parts > 1; }
+  bool owns_rows() const {
+    return method == Method::kStream && strategy == Strategy::kOwnedRows && row_parts > 1;
+  }
   /// Each tile reads all indices, and picks out its own entries.
   bool picks_entries() const { return owns_rows() && !owns_tables; }
   /// Each row part streams into a table of its own.
   bool has_copies() const { return strategy == Strategy::kPrivateCopies && row_parts > 1; }
+  /// The copies hand the run rule on to each other; see cpu/run_relay.h.
+  bool relays_runs() const { return has_copies() && run_guard == RunGuard::kCounters; }
+  /// A stream's tiles leave their tables in scratch until all have met their indices.
+  bool writes_out_later() const { return has_copies() || (owns_tables && shadows); }
 };
 
 /// Part `index` of `parts` nearly equal parts of [0, total).
@@ -139,6 +153,17 @@ Tile tile_of(const Problem& problem, const Schedule& schedule, const IndexStats&
 inline bool needs_wide_ids(const Problem& problem) {
   return std::max({problem.entries, problem.rows, problem.source_rows}) >=
          std::numeric_limits<std::uint32_t>::max();
+}
+
+/// The 32-bit row numbers that a check has kept of some indices, once `base` is set to them.
+inline IndexArray as_kept_rows(const IndexArray& indices, std::int64_t entries, std::int64_t rows) {
+  IndexArray kept;
+  kept.present = true;
+  kept.dtype = rows <= std::numeric_limits<std::int32_t>::max() ? DType::kInt32 : DType::kUInt32;
+  kept.bounds = indices.may_drop() ? Bounds::kDrop : Bounds::kRaise;
+  kept.entries.append(entries, sizeof(std::uint32_t));
+  kept.limits[0] = rows;
+  return kept;
 }
 
 /// How the elements of a row lie.

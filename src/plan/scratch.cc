@@ -1,5 +1,6 @@
 #include "plan/scratch.h"
 
+#include "plan/softmax_tables.h"
 #include "plan/tuning.h"
 
 namespace strew::plan {
@@ -21,6 +22,33 @@ void reserve(ScratchLayout& layout, Region ScratchLayout::*region, std::int64_t 
   layout.bytes += times(pieces, piece_bytes);
 }
 
+void lay_out_relays(const Problem& problem, const Schedule& schedule, ScratchLayout& layout) {
+  const int relays = schedule.row_parts - 1;
+  const std::int64_t entries = ceil_div(problem.entries, schedule.row_parts);
+  // Each list is written one place past its end.
+  const std::int64_t heads = std::min(entries, times(problem.rows, kRunLength)) + 1;
+  const std::int64_t runs = entries / kRunLength + 1;
+  reserve(layout, &ScratchLayout::earlier_counts, relays * slices_per_share(schedule), 1,
+          4 * problem.rows + kTileGap);
+  reserve(layout, &ScratchLayout::cuts, relays, 1, sizeof(RelaySizes));
+  reserve(layout, &ScratchLayout::row_marks, relays, problem.rows, 2);
+  reserve(layout, &ScratchLayout::pairs, 2 * relays, heads, 4);
+  reserve(layout, &ScratchLayout::side_slots, relays, runs, 4);
+  reserve(layout, &ScratchLayout::slots, relays, runs, partial_row_bytes(problem));
+}
+
+void lay_out_softmax_tables(const Problem& problem, const Schedule& schedule,
+                            ScratchLayout& layout) {
+  reserve(layout, &ScratchLayout::kept_rows, 1, problem.entries, 4);
+  reserve(layout, &ScratchLayout::side_slots, 1, problem.rows,
+          problem.columns * problem.source_item_bytes());
+  reserve(layout, &ScratchLayout::slots, 1, problem.rows, partial_row_bytes(problem));
+  if (!out_holds_terms(problem))
+    reserve(layout, &ScratchLayout::strips, 1, problem.entries, partial_row_bytes(problem));
+  reserve(layout, &ScratchLayout::packs, schedule.row_parts, 1, kTuning.softmax_part_bytes);
+  reserve(layout, &ScratchLayout::tables, 1, 1, schedule.inner_scratch);
+}
+
 void lay_out_stream(const Problem& problem, const Schedule& schedule, ScratchLayout& layout) {
   const int tables = schedule.has_copies() ? schedule.row_parts : 1;
   const std::int64_t gaps = kTileGap * (schedule.has_copies() ? 1 : schedule.tiles());
@@ -36,16 +64,17 @@ void lay_out_stream(const Problem& problem, const Schedule& schedule, ScratchLay
     reserve(layout, &ScratchLayout::row_counts, tables * schedule.column_parts, 1,
             4 * problem.rows + gaps);
   }
-  if (schedule.marks_rows) {
+  if (schedule.fills_empty_rows && !problem.finds_positions) {
     reserve(layout, &ScratchLayout::row_marks, tables * schedule.column_parts, 1,
             problem.rows + gaps);
   }
   if (schedule.run_guard == RunGuard::kCounters) {
-    reserve(layout, &ScratchLayout::run_counts, schedule.column_parts, 1, problem.rows + gaps);
+    reserve(layout, &ScratchLayout::run_counts, tables * schedule.column_parts, 1,
+            problem.rows + gaps);
     const std::int64_t totals = most_run_totals(problem);
     const std::int64_t values =
         times(totals, widest_tile(problem, schedule) * problem.partial_item_bytes());
-    reserve(layout, &ScratchLayout::run_totals, schedule.tiles(), 1,
+    reserve(layout, &ScratchLayout::run_totals, schedule.tiles() / tables, 1,
             4 * run_total_slots(totals) + totals * std::int64_t{sizeof(RunTotal)} + values);
   }
 }
@@ -127,16 +156,20 @@ void lay_out_scratch(const Problem& problem, Schedule& schedule) {
   if (schedule.keeps_rows) reserve(layout, &ScratchLayout::kept_rows, 1, problem.entries, 4);
   if (schedule.method == Method::kStream) {
     lay_out_stream(problem, schedule, layout);
+    if (schedule.relays_runs()) lay_out_relays(problem, schedule, layout);
+  } else if (schedule.method == Method::kSoftmaxTables) {
+    lay_out_softmax_tables(problem, schedule, layout);
   } else if (schedule.method == Method::kSegments) {
     lay_out_segments(problem, schedule, layout);
   } else if (schedule.method == Method::kDot) {
     lay_out_packs(problem, schedule, layout);
   } else if (schedule.method == Method::kBatches) {
-    reserve(layout, &ScratchLayout::tables, schedule.column_parts, 1, schedule.batch_scratch);
+    reserve(layout, &ScratchLayout::tables, schedule.column_parts, 1, schedule.inner_scratch);
   } else if (schedule.method == Method::kLastWriter) {
     reserve(layout, &ScratchLayout::tables, schedule.row_parts, problem.rows, 4);
-  } else if (schedule.bypasses_caches && widest_tile(problem, schedule) * problem.out_item_bytes() <
-                                             kTuning.least_unpacked_row_bytes) {
+  } else if ((schedule.bypasses_caches || schedule.transposes_out) &&
+             widest_tile(problem, schedule) * problem.out_item_bytes() <
+                 kTuning.least_unpacked_row_bytes) {
     reserve(layout, &ScratchLayout::packs, schedule.tiles(), 1, kTuning.pack_bytes / 2);
   }
   if (schedule.strip_columns > 0) {

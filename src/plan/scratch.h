@@ -26,6 +26,15 @@ struct RunTotal {
   std::uint32_t members;
 };
 
+/// The lengths of the lists of a cpu::RunRelay.
+struct RelaySizes {
+  std::int64_t heads;
+  std::int64_t runs;
+};
+
+/// A relay counts all shares but the last. Of two workers, each takes half of the first.
+inline int slices_per_share(const Schedule& schedule) { return schedule.row_parts == 2 ? 2 : 1; }
+
 /// The most RunTotals that a stream can need.
 inline std::int64_t most_run_totals(const Problem& problem) {
   std::int64_t count = 0;

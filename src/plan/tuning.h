@@ -55,6 +55,7 @@ struct Tuning {
   std::int64_t least_column_block = 4 << 10;        ///< In a grid.
   std::int64_t insertion_sort_entries = 24;
   int most_digit_bits = 11;
+  int most_unfetched_digit_bits = 9;  ///< With more, the sort prefetches where it writes.
   /// Anything table-sized is planned only for at most this many rows per entry.
   std::int64_t most_rows_per_entry = 16;
   double least_peeled_share = 0.25;
@@ -118,7 +119,12 @@ struct Tuning {
   double run_counter = 0.17;
   double row_counter = 1.2;
   double row_mark = 0.3;
-  double apply_winner = 1.3;  ///< Per element.
+  double apply_winner = 1.2;  ///< Per element.
+  double relay_count = 0.3;
+  double relay_search = 0.8;
+  double relay_row = 8;
+  double relay_run = 10;
+  double softmax_tables_setup = 1500;
   double batch_setup = 60;
   double divided_row = 4.8;
   double spilled_line = 1;  ///< Not fitted: four trips on a bus of 256 GB/s.

@@ -129,7 +129,9 @@ TEST(Forcing, ReachesEveryStrategy) {
     return strategies;
   };
   using enum Strategy;
-  EXPECT_EQ(honoured(Operator::kAdd), (std::set{kSplitByColumn, kSplitByIndex, kOwnedRows}));
+  EXPECT_EQ(honoured(Operator::kAdd),
+            (std::set{kSplitByColumn, kSplitByIndex, kOwnedRows, kPrivateCopies}));
+  EXPECT_TRUE(honoured(Operator::kSoftmax).contains(kOwnedRows));
   EXPECT_TRUE(honoured(Operator::kMax).contains(kPrivateCopies));
   EXPECT_TRUE(honoured(Operator::kSparseMean).contains(kFullLoad));
   EXPECT_TRUE(honoured(Operator::kSparseMean).contains(kGrid));

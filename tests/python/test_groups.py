@@ -325,3 +325,20 @@ def test_gradients_of_a_lookup_in_a_table_of_enormous_height(reduction):
     assert_same_bits(rows.keys, keys)
     np.testing.assert_allclose(row_gradient, used.grad, atol=1e-12)
     np.testing.assert_allclose(weight_gradient, factors.grad, atol=1e-12)
+
+
+def test_groups_serve_beside_one_set_of_indices_after_another():
+    rng = np.random.default_rng(0)
+    data = rng.standard_normal((40, 5), dtype=np.float32)
+    ids = rng.integers(0, 30, 5000)
+    by_segment = strew.Groups(ids, 30)
+    for _ in range(4):
+        # The last Groups is freed, so the next may get its address.
+        indices = rng.integers(0, 40, 5000)
+        by_row = strew.Groups(indices, 40)
+        expected = strew.sparse_segment_sum(data, indices, ids, 30)
+        for _ in range(2):
+            with strew.planning("grid"):
+                result = strew.sparse_segment_sum(data, by_row, by_segment)
+            assert result.tobytes() == expected.tobytes()
+        del by_row

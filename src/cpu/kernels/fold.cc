@@ -261,6 +261,56 @@ HWY_INLINE bool try_folding_pair(const FoldJob& job, std::int64_t segment) {
   return true;
 }
 
+template <class Rule, int kLanes, class V>
+HWY_INLINE auto join_lanes(V lanes) {
+  if constexpr (kLanes == 1) {
+    return hn::GetLane(lanes);
+  } else {
+    using Half = VectorLanes<Rule, kLanes / 2>;
+    const typename Half::D d;
+    return join_lanes<Rule, kLanes / 2>(
+        Half::join(hn::LowerHalf(d, lanes), hn::UpperHalf(d, lanes)));
+  }
+}
+
+/// A max or min may take the consecutive values of one column a vector at a time. Returns false if
+/// the job is not of that kind.
+template <class Rule>
+HWY_INLINE bool try_folding_lengthwise(const FoldJob& job) {
+  using In = typename Rule::In;
+  using Acc = typename Rule::Acc;
+  constexpr int kLanes = std::min(kMaxLanes<Rule>, 16);
+  constexpr std::int64_t kItem = sizeof(In);
+  using L = VectorLanes<Rule, kLanes>;
+  const std::int64_t last_vector = std::int64_t{job.starts[job.segments]} - kLanes;
+  if (job.source.ids != kConsecutive.data() || job.source.rows.stride != kItem ||
+      last_vector < job.starts[0]) {
+    return false;
+  }
+  const auto lane_numbers = hn::Iota(typename L::D(), 0);
+  LookaheadFetcher lookahead(job.lookahead, job.segments);
+  for (std::int64_t segment = 0; segment < job.segments; ++segment) {
+    lookahead.step();
+    auto best = L::all(job.origin < Origin::kOutRow ? Rule::identity()
+                                                    : Rule::resume(load<In>(job.start[segment])));
+    const std::int64_t end = job.starts[segment + 1];
+    std::int64_t entry = job.starts[segment];
+    for (; entry + kLanes < end; entry += kLanes) {
+      best = L::join(best, L::template load<In>(job.source.rows.base + entry * kItem));
+    }
+    // The last vector stays within the job, and its lanes outside the segment do not count.
+    const std::int64_t first = std::min(entry, last_vector);
+    const auto outside =
+        hn::Or(hn::Lt(lane_numbers, L::all(static_cast<Acc>(entry - first))),
+               hn::Not(hn::Lt(lane_numbers, L::all(static_cast<Acc>(end - first)))));
+    best = L::join(
+        best,
+        hn::IfThenElse(outside, best, L::template load<In>(job.source.rows.base + first * kItem)));
+    store(job.out[segment], Rule::narrow(join_lanes<Rule, kLanes>(best)));
+  }
+  return true;
+}
+
 /// Eight vectors hide the latency of an add, and leave registers to spare on every target.
 template <class Rule>
 constexpr int kWidestHalf = 4 * kMaxLanes<Rule>;
@@ -272,6 +322,9 @@ HWY_NOINLINE void fold_rows(const FoldJob& shared_job) {
   }
   // The compiler must assume that a store to a row changes the caller's job, but not a copy.
   const FoldJob job = shared_job;
+  if constexpr (kHalf == 0 && kFoldOf<Rule>.selects()) {
+    if (try_folding_lengthwise<Rule>(job)) return;
+  }
   constexpr std::int64_t kIn = sizeof(typename Rule::In);
   constexpr std::int64_t kAlignment = std::min<std::int64_t>(kMostColumns<kHalf> * kIn, kCacheLine);
   const Rows& source = job.source.rows;

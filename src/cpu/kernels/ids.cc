@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "cpu/kernels/lanes.h"
+#include "cpu/kernels/prefetch.h"
 #include "cpu/kernels/scalar_ids.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -204,6 +205,18 @@ std::int64_t select(const Id* rows, const Id* sources, std::int64_t count, Range
   return kept;
 }
 
+void count_rows(const Id* rows, std::int64_t length, Id* counts, std::span<const std::byte> next) {
+  constexpr std::int64_t kGroup = 16;
+  const Lookahead lookahead = {next};
+  LookaheadFetcher fetcher(&lookahead, length / kGroup);
+  std::int64_t i = 0;
+  for (; i + kGroup <= length; i += kGroup) {
+    fetcher.step();
+    STREW_UNROLLED for (int k = 0; k < kGroup; ++k)++ counts[rows[i + k]];
+  }
+  for (; i < length; ++i) ++counts[rows[i]];
+}
+
 std::int64_t find_segments(const Id* rows, std::int64_t count, Id* segment_rows, Id* starts) {
   segment_rows[0] = rows[0];
   starts[0] = 0;
@@ -232,6 +245,6 @@ HWY_AFTER_NAMESPACE();
 namespace strew::cpu {
 
 template <>
-const IdKernels Target<kThisIsa>::ids = {&resolve, &largest, &select, &find_segments};
+const IdKernels Target<kThisIsa>::ids = {&resolve, &largest, &select, &count_rows, &find_segments};
 
 }  // namespace strew::cpu

@@ -119,7 +119,9 @@ struct WinnerJob {
   std::int64_t source_step = 0;
   std::int64_t first_position = 0;  ///< Of source row 0.
   Rows source_winners = {};         ///< If set: dense positions, one for each source element.
-  bool first_entry_wins = false;    ///< An element without a winner has no value yet.
+  bool first_entry_wins =
+      false;  ///< An element without a winner holds the identity, and loses a tie.
+  const Lookahead* lookahead = nullptr;
 };
 
 /// Per entry, the dot product of each of `heads` stretches of `width` dense columns of two rows.
@@ -145,7 +147,7 @@ struct WinnerKernels {
 };
 
 /// The steps of core/exponential.h on `count` dense elements. Terms and sums are accumulators, and
-/// the rest has the data's type.
+/// the rest has the data's type. `out` may be `first`.
 struct SoftmaxKernels {
   using Step = void (*)(std::byte* out, const std::byte* first, const std::byte* second,
                         std::int64_t count);
@@ -168,19 +170,26 @@ struct IdKernels {
                          std::int64_t count, Range wanted, std::uint32_t* kept_rows,
                          std::uint32_t* kept_sources);
 
+  /// Adds 1 to counts[row] for each row, and meanwhile prefetches `next`.
+  void (*count)(const std::uint32_t* rows, std::int64_t length, std::uint32_t* counts,
+                std::span<const std::byte> next);
+
   /// Lists each stretch of equal rows among count >= 1, and where it starts. Returns their number,
   /// or 0 if the rows ever decrease.
   std::int64_t (*find_segments)(const std::uint32_t* rows, std::int64_t count,
                                 std::uint32_t* segment_rows, std::uint32_t* starts);
 };
 
-/// The least bytes in a row, and in a column, that MoveKernels::transpose takes.
-inline constexpr std::int64_t kTransposedBytes = 16;
+using plan::kTransposedBytes;
 
 struct MoveKernels {
   /// Element c of to[r] becomes element r of from[c].
   void (*transpose)(const Rows& to, const Rows& from, std::int64_t rows, std::int64_t columns,
                     std::int64_t item_bytes);
+
+  /// Copies `count` listed rows of 1, 2, 4, ... or 64 bytes to consecutive places.
+  void (*collect)(std::byte* to, const ListedRows& from, std::int64_t count, std::int64_t row_bytes,
+                  const Lookahead* lookahead);
 
   /// A copy that neither reads its destination nor leaves it in a cache.
   void (*copy_past_caches)(std::byte* to, const std::byte* from, std::int64_t bytes);

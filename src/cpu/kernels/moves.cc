@@ -84,6 +84,43 @@ void transpose(const Rows& to, const Rows& from, std::int64_t rows, std::int64_t
   }
 }
 
+template <int kBytes = kCacheLine>
+void collect(std::byte* to, const ListedRows& shared_from, std::int64_t count,
+             std::int64_t row_bytes, const Lookahead* lookahead) {
+  if constexpr (kBytes > 1) {
+    if (row_bytes < kBytes)
+      return collect<kBytes / 2>(to, shared_from, count, row_bytes, lookahead);
+  }
+  constexpr std::int64_t kGroup = 16;
+  // The compiler must assume that a store to a row changes the caller's list, but not a copy.
+  const ListedRows from = shared_from;
+  const auto address = static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(from.rows.base));
+  const bool is_aligned = (address | from.rows.stride) % kBytes == 0;
+  const auto run = [&](auto stride) HWY_ATTR __attribute__((always_inline)) {
+    const auto row = [&](std::int64_t i)
+                         HWY_ATTR { return from.rows.base + from.ids[i] * std::int64_t{stride}; };
+    const std::int64_t prefetching_end = prefetch_end(from, count);
+    LookaheadFetcher fetcher(lookahead, count / kGroup);
+    std::int64_t i = 0;
+    for (; i + kGroup <= count; i += kGroup) {
+      fetcher.step();
+      if (i + kGroup <= prefetching_end) {
+        STREW_UNROLLED for (int k = 0; k < kGroup; ++k) {
+          __builtin_prefetch(row(i + k + from.prefetch));
+          if (kBytes >= 16 && !is_aligned)
+            __builtin_prefetch(row(i + k + from.prefetch) + kBytes - 1);
+        }
+      }
+      STREW_UNROLLED for (int k = 0; k < kGroup; ++k)
+          std::memcpy(to + (i + k) * kBytes, row(i + k), kBytes);
+    }
+    for (; i < count; ++i) std::memcpy(to + i * kBytes, row(i), kBytes);
+  };
+  if (kBytes <= 8 && from.rows.stride == kBytes)
+    return run(std::integral_constant<std::int64_t, kBytes>());
+  run(from.rows.stride);
+}
+
 void copy_past_caches(std::byte* to, const std::byte* from, std::int64_t bytes) {
   const hn::ScalableTag<std::uint8_t> d;
   const auto to_line =
@@ -105,6 +142,6 @@ HWY_AFTER_NAMESPACE();
 namespace strew::cpu {
 
 template <>
-const MoveKernels Target<kThisIsa>::moves = {&transpose, &copy_past_caches};
+const MoveKernels Target<kThisIsa>::moves = {&transpose, &collect<>, &copy_past_caches};
 
 }  // namespace strew::cpu

@@ -2,6 +2,7 @@
 
 #include "core/exponential.h"
 #include "cpu/kernels/lanes.h"
+#include "cpu/kernels/prefetch.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace strew::cpu {
@@ -31,12 +32,30 @@ HWY_INLINE void convert(std::byte* to, const std::byte* from, std::int64_t count
 }
 
 template <class Acc, Acc (*kStep)(Acc, Acc)>
-HWY_NOINLINE void map_accumulators(std::byte* HWY_RESTRICT out, const std::byte* HWY_RESTRICT first,
-                                   const std::byte* HWY_RESTRICT second, std::int64_t count) {
-  for (std::int64_t i = 0; i < count; ++i) {
-    const std::int64_t at = i * std::int64_t{sizeof(Acc)};
-    store(out + at, kStep(load<Acc>(first + at), load<Acc>(second + at)));
+HWY_NOINLINE void map_accumulators(std::byte* out, const std::byte* first, const std::byte* second,
+                                   std::int64_t count) {
+  constexpr std::int64_t kItem = sizeof(Acc);
+  constexpr std::int64_t kGroupBytes = 4 * kCacheLine;
+  // The steps compute for so long that the hardware's prefetcher falls behind.
+  constexpr std::uintptr_t kAhead = 4096;
+  const auto map_bytes = [&](std::int64_t begin, std::int64_t length) HWY_ATTR
+      __attribute__((always_inline)) {
+    STREW_INDEPENDENT for (std::int64_t i = 0; i < length; ++i) {
+      const std::int64_t at = begin + i * kItem;
+      store(out + at, kStep(load<Acc>(first + at), load<Acc>(second + at)));
+    }
+  };
+  std::int64_t done = 0;
+  for (; done + kGroupBytes <= count * kItem; done += kGroupBytes) {
+    for (std::int64_t line = done; line < done + kGroupBytes; line += kCacheLine) {
+      __builtin_prefetch(
+          reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(first + line) + kAhead));
+      __builtin_prefetch(
+          reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(out + line) + kAhead));
+    }
+    map_bytes(done, kGroupBytes / kItem);
   }
+  map_bytes(done, count - done / kItem);
 }
 
 /// Each of the three types is T or its accumulator.

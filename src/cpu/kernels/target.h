@@ -15,6 +15,14 @@
 
 #define STREW_UNROLLED _Pragma("GCC unroll 16")
 
+/// No step of the loop that follows reads what an earlier one wrote. Clang finds that out as it
+/// runs, and would warn wherever a sanitizer keeps it from acting on the hint.
+#ifdef __clang__
+#define STREW_INDEPENDENT
+#else
+#define STREW_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
 namespace strew::cpu {
 
 namespace hn = hwy::HWY_NAMESPACE;

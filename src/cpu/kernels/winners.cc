@@ -197,36 +197,51 @@ HWY_NOINLINE void fold_winners(const FoldJob& shared_job, const Ranking<Bits> ra
   }
 }
 
-/// Who wins is a toss-up at first, so there is no branch on it.
-template <class Bits>
+/// A row of kIsPlain is one element, in arrays without gaps, whose position is its entry's.
+template <class Bits, bool kIsPlain = true>
 HWY_NOINLINE void apply_winners(const WinnerJob& shared_job, const Ranking<Bits> ranking) {
+  constexpr std::int64_t kItem = sizeof(Bits);
   const WinnerJob job = shared_job;
-  const std::int64_t empty = job.first_entry_wins ? -1 : -2;
-  const std::int64_t prefetching_end = prefetch_end(job.table, job.entries);
-  for (std::int64_t entry = 0; entry < job.entries; ++entry) {
-    if (entry < prefetching_end) {
-      __builtin_prefetch(job.table[entry + job.table.prefetch]);
-      __builtin_prefetch(job.winners[job.table.ids[entry + job.table.prefetch]]);
+  if constexpr (kIsPlain) {
+    if (job.columns != 1 || job.source_winners.base || job.table.rows.stride != kItem ||
+        job.source.rows.stride != kItem || job.winners.stride != 8) {
+      return apply_winners<Bits, false>(job, ranking);
     }
-    std::byte* cell = job.table[entry];
-    std::byte* winner = job.winners[job.table.ids[entry]];
-    const std::byte* value = job.source[entry];
-    const std::int64_t row = job.source.ids[entry];
-    for (std::int64_t column = 0; column < job.columns; ++column) {
+  }
+  const Rows table = {job.table.rows.base, kIsPlain ? kItem : job.table.rows.stride};
+  const Rows source = {job.source.rows.base, kIsPlain ? kItem : job.source.rows.stride};
+  const Rows winners = {job.winners.base, kIsPlain ? 8 : job.winners.stride};
+  const std::int64_t prefetching_end = prefetch_end(job.table, job.entries);
+  constexpr std::int64_t kGroup = 16;
+  LookaheadFetcher lookahead(job.lookahead, ceil_div(job.entries, kGroup));
+  std::int64_t loser = 0;
+  for (std::int64_t entry = 0; entry < job.entries; ++entry) {
+    if (entry % kGroup == 0) lookahead.step();
+    if (entry < prefetching_end) {
+      __builtin_prefetch(table[job.table.ids[entry + job.table.prefetch]]);
+      __builtin_prefetch(winners[job.table.ids[entry + job.table.prefetch]]);
+    }
+    const std::int64_t row = job.table.ids[entry];
+    const std::int64_t source_row = job.source.ids[entry];
+    for (std::int64_t column = 0; column < (kIsPlain ? 1 : job.columns); ++column) {
+      std::byte* const cell = table[row] + column * job.table_step;
+      std::byte* const winner = winners[row] + column * job.winner_step;
       const auto holder = load<Bits>(cell);
-      const auto challenger = load<Bits>(value);
-      const auto held = load<std::int64_t>(winner);
-      const std::int64_t position = job.source_winners.base
-                                        ? load<std::int64_t>(job.source_winners[row] + 8 * column)
-                                        : job.first_position + row;
-      const std::int64_t wins = -static_cast<std::int64_t>(
-          static_cast<int>(ranking.rank(challenger) > ranking.rank(holder)) |
-          static_cast<int>(held == empty));
-      store(cell, static_cast<Bits>(holder ^ ((holder ^ challenger) & wins)));
-      store(winner, held ^ ((held ^ position) & wins));
-      cell += job.table_step;
-      winner += job.winner_step;
-      value += job.source_step;
+      const auto challenger = load<Bits>(source[source_row] + column * job.source_step);
+      const auto rank = ranking.rank(challenger);
+      bool wins = rank > ranking.rank(holder);
+      if (HWY_UNLIKELY(rank == std::numeric_limits<decltype(rank)>::min())) {
+        wins = job.first_entry_wins && load<std::int64_t>(winner) < 0;
+      }
+      // Who wins is a toss-up at first, so there is no branch on it.
+      const auto mask = -static_cast<std::uint64_t>(wins);
+      const auto spare = reinterpret_cast<std::uintptr_t>(&loser);
+      store(cell, static_cast<Bits>(holder ^ ((holder ^ challenger) & mask)));
+      store(reinterpret_cast<void*>(spare ^
+                                    ((spare ^ reinterpret_cast<std::uintptr_t>(winner)) & mask)),
+            !kIsPlain && job.source_winners.base
+                ? load<std::int64_t>(job.source_winners[source_row] + 8 * column)
+                : job.first_position + source_row);
     }
   }
 }
