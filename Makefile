@@ -9,7 +9,7 @@ CMAKE_ARGS ?=
 
 # Without a GPU to run them, the CUDA kernels would only make these wait.
 ifeq ($(shell nvidia-smi --list-gpus 2>/dev/null | grep ^GPU),)
-demo bench sweep: CUDA = OFF
+demo bench bench-training sweep: CUDA = OFF
 endif
 
 BIN := $(abspath $(VENV))/bin
@@ -27,6 +27,7 @@ parts = -DSTREW_CUDA=$(CUDA) -DSTREW_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(BIN)/
   -DSTREW_BUILD_TESTS=$1 -DSTREW_BUILD_BENCH=$2 -DSTREW_ONNXRUNTIME=$(wildcard $(ONNXRUNTIME))
 
 .PHONY: help demo build test test-full sanitize lint format bench sweep packages gpu-stage gpu-check clean
+.PHONY: test-wheel bench-training
 .NOTPARALLEL:
 
 help:
@@ -45,6 +46,9 @@ test: build deps-test ## Run the C++ and Python tests
 
 test-full: export STREW_TEST_FULL = 1
 test-full: test ## The same, with each test's whole matrix
+
+test-wheel: deps-build ## Test one wheel under two PyTorch versions [TORCH=requirements]
+	BUILD=$(BUILD) VENV=$(VENV) scripts/test-wheel.sh $(TORCH)
 
 sanitize: ## Run the C++ tests under AddressSanitizer and UBSan
 	$(call compile,sanitize,-DSTREW_SANITIZE=ON -DSTREW_BUILD_TESTS=ON -DSTREW_CUDA=OFF)
@@ -76,6 +80,10 @@ sweep: deps-build deps-peers deps-bench ## Time the planner on generated cases [
 
 packages: deps-build ## Build an sdist and a wheel, and try them in clean environments [PYTHONS=...] [ARGS=--quick]
 	CMAKE_ARGS="-DSTREW_CUDA=$(CUDA) $(CMAKE_ARGS)" $(BIN)/python scripts/check_packages.py $(ARGS) $(PYTHONS)
+
+bench-training: deps-build deps-peers deps-bench ## Time training steps in PyTorch [ARGS=...]
+	$(call compile,release,$(call parts,OFF,OFF))
+	$(WITH_STREW) $(BIN)/python -m bench.training $(ARGS)
 
 gpu-stage: ## Gather what gpu-check needs on a host with no network
 	scripts/gpu-stage.sh

@@ -6,6 +6,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 from statistics import median
+from time import perf_counter
 
 from tqdm import tqdm
 
@@ -17,8 +18,11 @@ from bench.training.jobs import JOBS, Setting
 from bench.worker import Worker
 
 LIBRARY = "pytorch"
-TURN_SECONDS = 0.15
-WARM_BELOW = 0.15
+TURN_SECONDS = 0.1
+# Training repeats its step, so a turn begins with an untimed one, unless that takes this long.
+WARM_BELOW = 2.0
+# Quick jobs take further turns, until they have had this long for each round.
+ROUND_SECONDS = 0.6
 # Sums taken in another order differ by far less than this share of a result's norm.
 TOLERANCE = 1e-2
 
@@ -36,7 +40,8 @@ def _measure(name: str, setting: Setting, lab: Lab, ours: Worker, rounds: int) -
     workers = {way: ours if _is_ours(way) else theirs for way in ways}
     prints = {way: worker.ask(requests.try_out, way) for way, worker in workers.items()}
     samples: dict[str, list[float]] = {way: [] for way in ways}
-    for _ in range(rounds):
+    end = perf_counter() + rounds * ROUND_SECONDS
+    while len(samples[ways[0]]) < rounds or perf_counter() < end:
         for way, worker in workers.items():
             samples[way].append(worker.ask(requests.turn, way, TURN_SECONDS, WARM_BELOW))
 
@@ -78,7 +83,7 @@ def main(arguments: list[str] | None = None) -> None:
     add = parser.add_argument
     add("--jobs", nargs="+", choices=JOBS, default=list(JOBS), metavar="NAME")
     add("--graph", type=Path, help="an .npz of edges and features, for the small models")
-    add("--rounds", type=int, default=5, help="turns for each way")
+    add("--rounds", type=int, default=5, help="the least turns for each way")
     add("--scale", type=float, default=1.0, help="multiplies the sizes")
     add("--seed", type=int, default=0, help="sets the sizes and the inputs")
     add("--threads", type=int, default=usable_cpus())

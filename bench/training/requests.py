@@ -20,6 +20,7 @@ def load(_: object, name: str, setting: Setting, threads: int) -> list[str]:
     warnings.filterwarnings("ignore", ".*beta state")
     _ways.clear()
     _steps.clear()
+    torch.set_grad_enabled(True)
     torch.set_num_threads(threads)
     strew.set_num_threads(threads)
     torch.manual_seed(setting.seed)

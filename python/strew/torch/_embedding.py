@@ -118,8 +118,7 @@ def _read_bags(
         offsets = torch.arange(input.shape[0] + 1, device=input.device) * input.shape[1]
         input, weights = input.flatten(), None if weights is None else weights.flatten()
     elif not include_last_offset:
-        offsets = torch.nn.functional.pad(offsets, (0, 1), value=0)
-        offsets[-1] = input.shape[0]
+        offsets = torch.cat([offsets, offsets.new_full((1,), input.shape[0])])
     bags: Index = group_by_offsets(offsets, input.shape[0], "embedding_bag: offsets", whole=True)
     return input, weights, bags
 

@@ -1,5 +1,6 @@
 """Groups from offsets or from masked ids, in eager code and in traced graphs alike."""
 
+import contextlib
 import math
 
 import torch
@@ -32,10 +33,12 @@ def drop_entries(index: Index, count: int, dropped: Tensor) -> Index:
 def _group(offsets: Tensor, entries: int, label: str, whole: bool) -> Groups:
     if offsets.dtype.is_floating_point or offsets.dtype.is_complex or offsets.dtype == torch.bool:
         raise TypeError(f"{label} has dtype {offsets.dtype}, but must hold integers")
+    if offsets.dim() == 1 and offsets.numel() and offsets[-1].item() == entries:
+        # It refuses offsets that start later, which may be fine here, and bad ones, named below.
+        with contextlib.suppress(ValueError):
+            return Groups.from_offsets(offsets)
     offsets = offsets.long()
     _check(offsets, entries, label, whole)
-    if offsets.dim() == 1 and len(offsets) and offsets[0] == 0 and offsets[-1] == entries:
-        return Groups.from_offsets(offsets)
     rows, count = math.prod(offsets.shape[:-1]), max(offsets.shape[-1] - 1, 0)
     positions = torch.arange(entries, device=offsets.device).repeat(rows, 1)
     bounds = offsets.reshape(rows, offsets.shape[-1]).contiguous()
