@@ -108,6 +108,7 @@ def test_inductor_gives_the_same_bits_and_never_sorts_groups_again(monkeypatch):
     assert_same_as_eager(compiled(layer, backend="inductor"), layer, *inputs)
 
 
+@torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True)  # Needed in PyTorch 2.8.
 def test_the_number_of_segments_may_depend_on_the_ids():
     def function(data, ids):
         return st.segment_mean(data * st.segment_softmax(data, ids), ids)

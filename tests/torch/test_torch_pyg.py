@@ -108,5 +108,7 @@ def test_a_patched_layer_compiles():
 @pytest.mark.skipif(not hasattr(torch.jit, "script"), reason="no TorchScript")
 def test_a_patched_layer_can_be_scripted():
     st.patch_pyg()
-    layer, x = LAYERS["gat"](), torch.randn(12, 4)
+    layer, x = LAYERS["gcn"](), torch.randn(12, 4)
     assert_equal(torch.jit.script(layer)(x, EDGES), layer(x, EDGES))
+    for helper, index in ((pyg.utils.softmax, INDEX), (pyg.utils.segment, PTR)):
+        assert_equal(torch.jit.script(helper)(x[:6], index), helper(x[:6], index))

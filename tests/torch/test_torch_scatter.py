@@ -173,7 +173,7 @@ def test_script_keeps_writes_to_out():
 
 def test_compile():
     def function(src):
-        shares = ts.scatter_softmax(src, INDEX[0])
+        shares = ts.scatter_softmax(src, INDEX[0], dim_size=3)
         return ts.scatter_max(shares, INDEX, dim_size=3)[0] + ts.segment_csr(src, INDPTR)
 
     src = torch.randn(2, 5, requires_grad=True)
