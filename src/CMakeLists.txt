@@ -101,6 +101,10 @@ if(STREW_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # With each check inline, they would take half of CI's time to compile.
   set_property(SOURCE ${hand_vectorised} APPEND PROPERTY COMPILE_OPTIONS
     --param=asan-instrumentation-with-call-threshold=0 -fno-sanitize-address-use-after-scope)
+elseif(STREW_FUZZ)
+  # Clang takes minutes to optimise each of them with the checks in.
+  set_property(SOURCE ${hand_vectorised} APPEND PROPERTY COMPILE_OPTIONS
+    -O0 -fsanitize-address-outline-instrumentation -fno-sanitize-address-use-after-scope)
 endif()
 
 if(STREW_CUDA)
