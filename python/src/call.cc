@@ -49,7 +49,7 @@ ConstView Call::read(nb::handle array, Label label, Source* source) {
     if (source != nullptr) *source = Source::kNumPy;
     return numpy::view(array, label);
   }
-  dlpack::Descriptor descriptor;
+  torch::Description descriptor;
   // A GPU tensor in a call on another library's stream must first be handed over to that stream.
   if (describe_tensor(array, descriptor) &&
       (descriptor.device.device_type == STREW_DEVICE_CPU || array.is(data_object_) ||
@@ -62,7 +62,7 @@ ConstView Call::read(nb::handle array, Label label, Source* source) {
   return read_shared(libraries().attr("share")(array, to_str(label.text()), library()), label);
 }
 
-bool Call::describe_tensor(nb::handle array, dlpack::Descriptor& descriptor) {
+bool Call::describe_tensor(nb::handle array, torch::Description& descriptor) {
   if (!torch::describe(array, descriptor)) return false;
   if (!function_.hands_on) return true;
   const bool is_first = !std::exchange(saw_tensor_, true);
@@ -115,7 +115,7 @@ void Call::output(nb::handle out, std::optional<View>& view, bool use_locking) {
                  target.device());
   };
 
-  dlpack::Descriptor descriptor;
+  torch::Description descriptor;
   if (out.is(data_object_) && data_source_ != Source::kOther) {
     out_source_ = data_source_;
     write_to(data_, out_source_ == Source::kNumPy && !numpy::is_writable(out));

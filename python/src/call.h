@@ -66,7 +66,7 @@ class Call final : private ResultSource, private ScratchSource {
   enum class Source : std::uint8_t { kNumPy, kTorch, kOther };
 
   ConstView read(nb::handle array, Label label, Source* source = nullptr);
-  bool describe_tensor(nb::handle array, dlpack::Descriptor& descriptor);
+  bool describe_tensor(nb::handle array, torch::Description& descriptor);
   void hand_on_if_followed(nb::handle array) const;
   ConstView read_shared(nb::object shared, Label label);
   ConstView read_literal(nb::object host, DType dtype, Label label);

@@ -81,8 +81,13 @@ ConstView view(const Descriptor& descriptor, Label label) {
   return result;
 }
 
+const Descriptor* legacy_descriptor(nb::handle capsule) {
+  const auto* legacy = open<Legacy>(capsule);
+  return legacy == nullptr ? nullptr : &legacy->descriptor;
+}
+
 ConstView view(nb::handle capsule, Label label) {
-  if (const auto* legacy = open<Legacy>(capsule)) return view(legacy->descriptor, label);
+  if (const Descriptor* legacy = legacy_descriptor(capsule)) return view(*legacy, label);
   const auto* versioned = open<Versioned>(capsule);
   if (versioned == nullptr || versioned->version.major != 1) {
     throw TypeError(label.text() + " did not export a tensor of DLPack 1 or earlier");
@@ -96,6 +101,8 @@ bool is_read_only(nb::handle capsule) {
 }
 
 Versioned* share(const Tensor& result) { return Shared<Versioned>::create(result); }
+
+nb::object legacy_capsule(const Tensor& result) { return to_capsule<Legacy>(result); }
 
 nb::object to_device_array(const Tensor& result) { return nb::cast(DeviceArray{result}); }
 

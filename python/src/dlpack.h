@@ -48,11 +48,17 @@ ConstView view(const Descriptor& descriptor, Label label);
 /// Of the capsule that `__dlpack__` returned. The capsule stays the owner.
 ConstView view(nb::handle capsule, Label label);
 
+/// Null for anything but an unused capsule from before DLPack 1.
+const Descriptor* legacy_descriptor(nb::handle capsule);
+
 /// Whether writing through the capsule is forbidden, or would only change a copy.
 bool is_read_only(nb::handle capsule);
 
 /// Hands a result that owns its memory to a consumer, who must call the deleter.
 Versioned* share(const Tensor& result);
+
+/// The same in a capsule, for a consumer from before DLPack 1.
+nb::object legacy_capsule(const Tensor& result);
 
 /// A result that owns its memory, as a strew.DeviceArray.
 nb::object to_device_array(const Tensor& result);

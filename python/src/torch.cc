@@ -8,7 +8,9 @@ namespace {
 // Looked up once, when the first tensor arrives, and never freed.
 struct Torch {
   PyObject* tensor_type = nullptr;
-  const dlpack::ExchangeApi* api = nullptr;  // Without it, the rest is not looked up.
+  const dlpack::ExchangeApi* api = nullptr;  // Null before PyTorch 2.10.
+  PyObject* to_dlpack = nullptr;
+  PyObject* from_dlpack = nullptr;
   PyObject* parameter_type = nullptr;
   PyObject* requires_grad = nullptr;  // A data descriptor, and its __get__.
   descrgetfunc get = nullptr;
@@ -33,16 +35,15 @@ void load_if_tensor(nb::handle object) {
       PyCapsule_IsValid(capsule.ptr(), "dlpack_exchange_api") != 0
           ? PyCapsule_GetPointer(capsule.ptr(), "dlpack_exchange_api")
           : nullptr);
-  if (api == nullptr || api->version.major != 1 || api->describe == nullptr) {
-    torch.tensor_type = keep(tensor);
-    return;
-  }
+  if (api != nullptr && (api->version.major != 1 || api->describe == nullptr)) api = nullptr;
 
   const nb::object native = module.attr("_C");
   const nb::object requires_grad = tensor.attr("requires_grad");
   torch = {
       keep(tensor),
       api,
+      api ? nullptr : keep(native.attr("_to_dlpack")),
+      api ? nullptr : keep(native.attr("_from_dlpack")),
       keep(module.attr("nn").attr("Parameter")),
       keep(requires_grad),
       reinterpret_cast<descrgetfunc>(PyType_GetSlot(Py_TYPE(requires_grad.ptr()), Py_tp_descr_get)),
@@ -64,24 +65,33 @@ nb::object call(PyObject* function, PyObject* argument) {
 
 bool is_true(nb::handle result) { return result.ptr() == Py_True; }
 
+// False if PyTorch refuses. A capsule names no stream, so it serves only the CPU.
+bool export_tensor(PyObject* tensor, Description& description) {
+  if (torch.api != nullptr) return torch.api->describe(tensor, &description) == 0;
+  description.capsule = nb::steal(PyObject_Vectorcall(torch.to_dlpack, &tensor, 1, nullptr));
+  const dlpack::Descriptor* found = dlpack::legacy_descriptor(description.capsule);
+  if (found == nullptr || found->device.device_type != STREW_DEVICE_CPU) return false;
+  static_cast<dlpack::Descriptor&>(description) = *found;
+  return true;
+}
+
 }  // namespace
 
 // Each question to PyTorch costs 40 to 70 ns, so none is asked of a dtype that rules it out.
-bool describe(nb::handle object, dlpack::Descriptor& descriptor) {
+bool describe(nb::handle object, Description& descriptor) {
   if (torch.tensor_type == nullptr) load_if_tensor(object);
   PyObject* tensor = object.ptr();
   PyObject* type = object.type().ptr();
-  if (torch.api == nullptr || (type != torch.tensor_type && type != torch.parameter_type)) {
-    return false;
-  }
-  if (torch.api->describe(tensor, &descriptor) != 0) {
+  if (type != torch.tensor_type && type != torch.parameter_type) return false;
+  if (!export_tensor(tensor, descriptor)) {
     PyErr_Clear();
     return false;
   }
   // Either empty, or the wrapper of some transform.
   if (descriptor.data == nullptr) return false;
-  if (descriptor.dtype.code == STREW_DTYPE_COMPLEX && is_true(call(torch.is_conj, tensor)))
+  if (descriptor.dtype.code == STREW_DTYPE_COMPLEX && is_true(call(torch.is_conj, tensor))) {
     return false;
+  }
   return !is_true(call(torch.is_neg, tensor));
 }
 
@@ -115,6 +125,7 @@ void* current_stream(int gpu) {
 }
 
 nb::object adopt(const Tensor& result) {
+  if (torch.api == nullptr) return call(torch.from_dlpack, dlpack::legacy_capsule(result).ptr());
   void* tensor = nullptr;
   if (torch.api->adopt(dlpack::share(result), &tensor) != 0) throw nb::python_error();
   return nb::steal(static_cast<PyObject*>(tensor));

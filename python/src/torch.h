@@ -1,5 +1,6 @@
-// The quick way for ordinary PyTorch tensors: DLPack's exchange API, from PyTorch 2.10 on.
-// Every other tensor goes through strew._libraries, which also words the errors.
+// The quick way for ordinary PyTorch tensors: DLPack's exchange API from PyTorch 2.10 on, and
+// before that its capsules, on the CPU. Every other tensor goes through strew._libraries, which
+// also words the errors.
 #pragma once
 
 #include <vector>
@@ -8,9 +9,13 @@
 
 namespace strew::python::torch {
 
+struct Description : dlpack::Descriptor {
+  nb::object capsule;  ///< Holds the shape and the strides, if the tensor itself does not.
+};
+
 /// Fills `descriptor` and returns true if the object is a tensor whose memory holds the values
 /// that it shows. The functions below may be called after that.
-bool describe(nb::handle object, dlpack::Descriptor& descriptor);
+bool describe(nb::handle object, Description& descriptor);
 
 /// False if no gradient or tangent would be lost by reading the tensor's memory.
 bool may_carry_gradient(nb::handle tensor, const dlpack::Descriptor& descriptor);

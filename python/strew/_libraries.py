@@ -266,7 +266,7 @@ def front_end_for(array: Any, operator: str) -> Any:
     ):
         return getattr(importlib.import_module("strew.torch"), operator)
     if _is_a(array, "jax.core", "Tracer"):
-        return getattr(importlib.import_module("strew.jax"), operator, None)
+        return getattr(importlib.import_module("strew.jax"), operator)
     return None
 
 

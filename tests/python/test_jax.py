@@ -70,6 +70,13 @@ def test_an_immutable_array_is_refused_as_out():
     assert data.tolist() == [1, 2]
 
 
+def test_a_gradient_passes_through_a_plain_operator():
+    def loss(x):
+        return strew.segment_max(x, np.array([0, 0, 1]), 2).sum()
+
+    assert jax.jit(jax.grad(loss))(on_cpu(np.float32([1, 2, 3]))).tolist() == [0, 1, 1]
+
+
 def test_positions_are_a_64_bit_jax_array():
     values, positions = strew.segment_max(on_cpu(np.float32([1, 2])), [1, 1], return_arg=True)
     assert isinstance(positions, jax.Array)
@@ -88,7 +95,5 @@ def test_a_tracer_is_handed_on_or_refused(transform, monkeypatch):
     monkeypatch.setitem(sys.modules, "strew.jax", SimpleNamespace(gather_nd=gather_nd))
     transform(lambda data: strew.gather_nd(data, [0], bounds="drop"))(data)
     assert calls == [(([0],), {"bounds": "drop"})]
-    with pytest.raises(TypeError, match=r"^gather: data is a JAX tracer"):
-        transform(lambda data: strew.gather(data, [0]))(data)
     with pytest.raises(TypeError, match=r"^Groups: ids is a JAX tracer"):
         transform(strew.Groups)(data)

@@ -12,7 +12,7 @@ make_fx = pytest.importorskip("torch.fx.experimental.proxy_tensor").make_fx
 
 
 class Subclass(torch.Tensor):
-    """Takes the general path, as every tensor does before PyTorch 2.10."""
+    """Takes the general path, through strew._libraries."""
 
 
 @pytest.fixture(params=["plain", "subclass"])
@@ -113,6 +113,19 @@ def test_a_gradient_is_never_silently_lost(argument, tensor, handed_on):
     strew.scatter_nd_add(**arguments)
     assert handed_on == [("scatter_nd_add", (), arguments)]
     assert arguments[argument].tolist() == [1, 1]
+
+
+def test_a_gradient_passes_through_a_plain_operator():
+    table, weights = (
+        torch.tensor([[1.0], [2.0]], requires_grad=True),
+        torch.ones(3, requires_grad=True),
+    )
+    strew.sparse_segment_sum(
+        table, [1, 1, 0], strew.Groups([0, 1, 1]), weights=weights
+    ).sum().backward()
+    assert (table.grad.tolist(), weights.grad.tolist()) == ([[1], [2]], [2, 2, 1])
+    batched = torch.func.vmap(lambda ids: strew.segment_sum(torch.tensor([1, 2]), ids, 2))
+    assert batched(torch.tensor([[0, 0], [1, 0]])).tolist() == [[3, 0], [2, 1]]
 
 
 def test_weights_and_second_tables_are_handed_on_too(handed_on):
