@@ -111,13 +111,13 @@ class Grouper {
     std::atomic<bool> in_order = std::ssize(sorted_) == problem_.entries;
     parallel_for(execution_.context, workers_, [&](int worker) {
       const Range share = share_of(worker);
-      std::int64_t segments = share.begin == 0 && share.end > 0 ? 1 : 0;
+      Id segments = share.begin == 0 && share.end > 0 ? 1 : 0;
       Id moved = 0;
       for (std::int64_t i = std::max<std::int64_t>(share.begin, 1); i < share.end; ++i) {
         segments += sorted_[i].row != sorted_[i - 1].row;
         moved |= sorted_[i].source ^ static_cast<Id>(i);
       }
-      first_segments_[worker + 1] = segments;
+      first_segments_[worker + 1] = static_cast<std::int64_t>(segments);
       if (moved != 0) in_order = false;
     });
     std::partial_sum(first_segments_.begin(), first_segments_.end(), first_segments_.begin());

@@ -27,7 +27,7 @@ struct Batch {
 
   /// The batch's rows of a window that has one for each entry of the input.
   Selection<Id> by_position(const Window& window, int prefetch) const {
-    if (!is_reordered) return {window.from(first, 0)};
+    if (!is_reordered) return {window.from(first, 0), nullptr, prefetch};
     return {window, positions.data(), prefetch};
   }
 };

@@ -113,7 +113,7 @@ struct Selection {
     if constexpr (sizeof(Id) == 4) {
       if (ids) return {window.rows(), ids, prefetch};
     }
-    return {window.rows(), kConsecutive.data(), 0};
+    return {window.rows(), kConsecutive.data(), prefetch};
   }
 };
 

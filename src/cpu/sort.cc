@@ -107,10 +107,18 @@ class Sorter {
 
   /// Digit by digit, and within a digit worker by worker: that is what makes the sort stable.
   std::int64_t turn_counts_into_offsets() {
+    std::int64_t* const first = counts(0);
+    if (workers_ == 1) {
+      const std::int64_t last = first[digits_ - 1];
+      std::exclusive_scan(first, first + digits_, first, std::int64_t{0});
+      return first[digits_ - 1] + last;
+    }
+    const std::int64_t step = counts(1) - first;
     std::int64_t total = 0;
     for (int digit = 0; digit < digits_; ++digit) {
-      for (int worker = 0; worker < workers_; ++worker)
-        total += std::exchange(counts(worker)[digit], total);
+      for (int worker = 0; worker < workers_; ++worker) {
+        total += std::exchange(first[worker * step + digit], total);
+      }
     }
     return total;
   }

@@ -276,11 +276,13 @@ Schedule arrange_method(const Request& request, Strategy strategy, Method method
   const std::int64_t row_bytes = problem.columns * problem.source_item_bytes();
   const bool reads_sources_in_order =
       !problem.sources.present &&
-      (method == Method::kSegments
-           ? request.stats.sorted
-           : method != Method::kLastWriter && schedule.column_parts == 1 &&
-                 (!schedule.picks_entries() || row_bytes < kCacheLine));
-  if (!reads_sources_in_order && strategy != Strategy::kFullLoad) {
+      (method == Method::kSegments ? request.stats.sorted
+                                   : method != Method::kLastWriter && schedule.column_parts == 1 &&
+                                         (!schedule.picks_entries() || row_bytes < kCacheLine));
+  // A fold's branches keep the hardware's prefetcher from reaching the rate of memory.
+  const bool outruns_hardware = method == Method::kSegments && row_bytes >= kCacheLine &&
+                                problem.source_rows * row_bytes > request.machine.l3_bytes;
+  if ((!reads_sources_in_order || outruns_hardware) && strategy != Strategy::kFullLoad) {
     schedule.source_prefetch =
         method == Method::kSegments
             ? fold_prefetch_depth(request, schedule)

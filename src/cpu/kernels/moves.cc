@@ -96,6 +96,7 @@ void collect(std::byte* to, const ListedRows& shared_from, std::int64_t count,
   const ListedRows from = shared_from;
   const auto address = static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(from.rows.base));
   const bool is_aligned = (address | from.rows.stride) % kBytes == 0;
+  prefetch_first(from, {0, count}, kBytes);
   const auto run = [&](auto stride) HWY_ATTR __attribute__((always_inline)) {
     const auto row = [&](std::int64_t i)
                          HWY_ATTR { return from.rows.base + from.ids[i] * std::int64_t{stride}; };
@@ -104,6 +105,10 @@ void collect(std::byte* to, const ListedRows& shared_from, std::int64_t count,
     std::int64_t i = 0;
     for (; i + kGroup <= count; i += kGroup) {
       fetcher.step();
+      // Narrow stores would fill the store queue while they wait for a few lines.
+      STREW_UNROLLED for (int line = 0; line < kGroup * kBytes; line += kCacheLine) {
+        prefetch_ahead(to + i * kBytes + line);
+      }
       if (i + kGroup <= prefetching_end) {
         STREW_UNROLLED for (int k = 0; k < kGroup; ++k) {
           __builtin_prefetch(row(i + k + from.prefetch));

@@ -27,6 +27,13 @@ HWY_INLINE void prefetch_span(const std::byte* address, std::int64_t bytes) {
   __builtin_prefetch(address + bytes - 1);
 }
 
+/// For an array that is gone through in order. The address may lie past its end.
+HWY_INLINE void prefetch_ahead(const std::byte* address) {
+  constexpr std::uintptr_t kAhead = 4096;
+  __builtin_prefetch(
+      reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(address) + kAhead));
+}
+
 /// Prefetches the rows at the first of `positions`, which no earlier entry has asked for.
 HWY_NOINLINE HWY_MAYBE_UNUSED void prefetch_first(const ListedRows& rows, Range positions,
                                                   std::int64_t bytes) {

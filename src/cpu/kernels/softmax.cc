@@ -36,8 +36,6 @@ HWY_NOINLINE void map_accumulators(std::byte* out, const std::byte* first, const
                                    std::int64_t count) {
   constexpr std::int64_t kItem = sizeof(Acc);
   constexpr std::int64_t kGroupBytes = 4 * kCacheLine;
-  // The steps compute for so long that the hardware's prefetcher falls behind.
-  constexpr std::uintptr_t kAhead = 4096;
   const auto map_bytes = [&](std::int64_t begin, std::int64_t length) HWY_ATTR
       __attribute__((always_inline)) {
     STREW_INDEPENDENT for (std::int64_t i = 0; i < length; ++i) {
@@ -47,11 +45,10 @@ HWY_NOINLINE void map_accumulators(std::byte* out, const std::byte* first, const
   };
   std::int64_t done = 0;
   for (; done + kGroupBytes <= count * kItem; done += kGroupBytes) {
+    // The steps compute for so long that the hardware's prefetcher falls behind.
     for (std::int64_t line = done; line < done + kGroupBytes; line += kCacheLine) {
-      __builtin_prefetch(
-          reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(first + line) + kAhead));
-      __builtin_prefetch(
-          reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(out + line) + kAhead));
+      prefetch_ahead(first + line);
+      prefetch_ahead(out + line);
     }
     map_bytes(done, kGroupBytes / kItem);
   }
