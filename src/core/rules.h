@@ -116,10 +116,10 @@ struct Extreme {
                                       ? (kIsMax ? kLargest : std::numeric_limits<Acc>::min())
                                       : static_cast<Acc>(kIsMax ? kLargest - 2 * kNansPerSign + 1
                                                                 : 2 * kNansPerSign - kLargest - 2);
-  /// That of a quiet NaN.
+  static constexpr auto kHalfOfNans = static_cast<Acc>(RealFloat<T> ? kNansPerSign / 2 : 0);
+  /// The key of a quiet NaN.
   static constexpr auto kQuietNan =
-      static_cast<Acc>(kIsMax ? kNanRank + (RealFloat<T> ? kNansPerSign / 2 : 0)
-                              : kNanRank - (RealFloat<T> ? kNansPerSign / 2 : 0));
+      static_cast<Acc>(kIsMax ? kNanRank + kHalfOfNans : kNanRank - kHalfOfNans);
 
   /// A key in which all NaNs tie, so that the first one wins.
   STREW_PORTABLE static Acc rank(T value) {
