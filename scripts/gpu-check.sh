@@ -39,6 +39,7 @@ step_gpu() {
   seq 0 3 | STREW_TEST_FULL=1 GTEST_TOTAL_SHARDS=4 xargs -P 4 -I {} \
     env GTEST_SHARD_INDEX={} "$build/tests/gpu/gpu_test" --gtest_brief=1
   "$python" -m pytest -q tests/gpu
+  "$python" -m pytest -q tests/torch -k gpu
 }
 
 # sanitize TOOL TESTS [OPTION...]
@@ -50,8 +51,9 @@ sanitize() {
 step_sanitizer() {
   local sorts='GpuSort.IsStable*' special='*.SpecialValuesInEveryDtype' runs=()
   local with_teams="$sorts:$special/scatter_nd_max:$special/scatter_nd_update:$special/*_sqrtn"
+  with_teams+=":GpuDot.*"
   sanitize memcheck "$special/*" & runs+=($!)
-  sanitize memcheck "$sorts:GpuRuns.RowsAround*:*.Small/0" & runs+=($!)
+  sanitize memcheck "$sorts:GpuRuns.RowsAround*:*.Small/0:GpuGroups.*:GpuWorkspace.*" & runs+=($!)
   sanitize synccheck "$with_teams" & runs+=($!)
   # That kernel reads words that others change atomically, on purpose.
   sanitize racecheck "$with_teams" --kernel-name-exclude kns=FoldAtomically & runs+=($!)

@@ -8,6 +8,7 @@ find_package(CUDAToolkit REQUIRED)
 
 set(own_kernels
   cuda/device/fold_others.cu
+  cuda/device/fold_positions.cu
   cuda/device/fold_sums.cu
   cuda/device/moves.cu
   cuda/device/one_launch_sort.cu
@@ -17,6 +18,7 @@ add_library(strew_cuda_kernels OBJECT ${own_kernels} cuda/device/cub_sort.cu)
 target_include_directories(strew_cuda_kernels PRIVATE . ../include)
 # CMake knows how to ask nvcc for C++20 only from 3.25.2 on.
 set_property(TARGET strew_cuda_kernels PROPERTY CUDA_STANDARD)
+set_property(TARGET strew_cuda_kernels PROPERTY CUDA_STANDARD_REQUIRED OFF)
 target_compile_options(strew_cuda_kernels PRIVATE -std=c++20 --fmad=false)
 if(STREW_BUILD_TESTS)
   # A test reads the PTX out of these objects.
@@ -33,7 +35,10 @@ target_sources(strew PRIVATE
   cuda/device/runtime.cc
   cuda/device/stream_lock.cc
   cuda/device/stream_queue.cc
+  cuda/device_grouping.cc
+  cuda/operands.cc
   cuda/pipeline.cc
+  cuda/sorter.cc
   ops/cuda_backend.cc
   ops/gpu_backend.cc
   plan/gpu_plan.cc)

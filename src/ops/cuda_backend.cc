@@ -19,6 +19,18 @@ class CudaBackend final : public GpuBackend {
     return run_on(queue, problem, context);
   }
 
+  GroupingOrFault group(const Problem& problem, bool compact, const Context& context) override {
+    const cuda::Stream stream = stream_of(problem.device, context);
+    cuda::StreamQueue queue(stream);
+    cuda::refuse_capture(stream, "making Groups waits for the device. Make them beforehand");
+    return group_on(queue, problem, compact, context);
+  }
+
+  void transfer(void* to, const void* from, std::size_t bytes, Device device,
+                const Context& context) override {
+    cuda::StreamQueue(stream_of(device, context)).transfer(to, from, bytes);
+  }
+
   std::int64_t largest_index(const IndexArray& indices, std::int64_t count, Device device,
                              const Context& context) override {
     cuda::StreamQueue queue(stream_of(device, context));
@@ -36,6 +48,10 @@ class CudaBackend final : public GpuBackend {
   }
 
  private:
+  std::shared_ptr<void> lasting_memory(std::size_t bytes, Device device) override {
+    return cuda::allocate_lasting(bytes, device.index);
+  }
+
   std::shared_ptr<void> own_scratch(std::size_t bytes, Device device,
                                     const Context& context) override {
     return cuda::allocate_scratch(bytes, stream_of(device, context));

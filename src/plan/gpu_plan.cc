@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 #include <optional>
 #include <string>
 
@@ -19,11 +20,28 @@ int bits_to_hold(std::int64_t value) {
   return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(value)));
 }
 
-bool is_float_sum(Fold fold) {
-  const Reduction reduction = fold.reduction;
-  return is_real_float(fold.dtype) &&
+bool is_float_sum(const Problem& problem) {
+  const Reduction reduction = problem.fold.reduction;
+  return is_real_float(problem.fold.dtype) && problem.softmax == Softmax::kNone &&
          (reduction == Reduction::kAdd || reduction == Reduction::kSub ||
           reduction == Reduction::kWeightedAdd);
+}
+
+GpuSort plan_sort(const Problem& problem, const GpuTuning& tuning, bool expects_order) {
+  if (problem.entries > kMostSortedEntries) {
+    throw ValueError("on a GPU this call takes at most " + std::to_string(kMostSortedEntries) +
+                     " indices, but it has " + std::to_string(problem.entries));
+  }
+  const bool wide_keys = problem.rows > tuning.most_narrow_rows;
+  // An entry that is out of bounds takes the key after the last row. CUB's device-wide sort cannot
+  // be called off by a kernel that finds the keys in order.
+  return {.key_bits = std::max(bits_to_hold(problem.rows), 1),
+          .wide_keys = wide_keys,
+          .in_one_launch =
+              !wide_keys &&
+              (expects_order || problem.entries <= tuning.most_entries_sorted_in_one_launch),
+          .expects_order = expects_order,
+          .team_step = tuning.sorted_entries_step};
 }
 
 /// Each strategy has a method that plans it if it can serve the problem. Unless forced, it also
@@ -39,17 +57,18 @@ class Planner {
         source_piece_(piece_bytes(problem.source, item_bytes_)),
         piece_(common_piece()),
         updates_(problem.fold.reduction == Reduction::kUpdate),
-        weighs_(problem.fold.reduction == Reduction::kWeightedAdd) {}
+        grouping_(problem.targets.grouping) {}
 
   GpuPlan choose(Strategy forced) const {
     if (problem_.entries == 0 || problem_.rows == 0 || problem_.columns == 0) {
-      return {.rule = "there is nothing to fold"};
+      return {.rule = "there is nothing to fold", .is_idle = true};
     }
     if (problem_.family == Family::kGather) {
       return {.rule = "a thread copies each column block",
               .visits_every_row = true,
               .block_bytes = std::max(piece_, item_bytes_)};
     }
+    if (problem_.family == Family::kDot) return dot();
     std::optional<GpuPlan> plan;
     if (forced == Strategy::kOwnedRows) plan = owned_rows(true);
     if (forced == Strategy::kPrivateCopies) plan = private_copies(true);
@@ -57,8 +76,9 @@ class Planner {
     if (forced == sorted_strategy()) plan = sorted();
     if (plan) plan->rule = "forced by the caller";
 
-    if (!plan) plan = owned_rows(false);
-    if (!plan) plan = private_copies(false);
+    // These only save a sort, which Groups have done.
+    if (!plan && grouping_ == nullptr) plan = owned_rows(false);
+    if (!plan && grouping_ == nullptr) plan = private_copies(false);
     if (!plan) plan = full_load(false);
     return plan ? *plan : sorted();
   }
@@ -72,6 +92,19 @@ class Planner {
     return piece;
   }
 
+  bool heads_hold_wide_blocks() const { return row_bytes_ / problem_.heads % kWideBytes == 0; }
+
+  GpuPlan dot() const {
+    const int piece = std::min(source_piece_, piece_bytes(problem_.data, item_bytes_));
+    const std::int64_t share =
+        ceil_div(problem_.entries * problem_.heads,
+                 machine_.multiprocessors * tuning_.dot_teams_per_multiprocessor);
+    return {.rule = "neighbouring threads share each dot product",
+            .block_bytes = piece == kWideBytes && heads_hold_wide_blocks() ? piece : item_bytes_,
+            .team_products = static_cast<int>(
+                std::clamp<std::int64_t>(share, tuning_.least_team_products, kMostTeamProducts))};
+  }
+
   Strategy sorted_strategy() const {
     return problem_.family == Family::kScatter ? Strategy::kSplitByIndex : Strategy::kGrid;
   }
@@ -82,7 +115,7 @@ class Planner {
 
   std::optional<GpuPlan> owned_rows(bool forced) const {
     const std::int64_t entries = problem_.entries;
-    const bool serves = updates_ || is_float_sum(problem_.fold);
+    const bool serves = updates_ || is_float_sum(problem_);
     if (!serves || entries > kMostOwnedEntries) return std::nullopt;
     if (problem_.source_rows > tuning_.most_narrow_rows) return std::nullopt;
 
@@ -106,7 +139,7 @@ class Planner {
   }
 
   std::optional<GpuPlan> private_copies(bool forced) const {
-    if (problem_.family != Family::kScatter) return std::nullopt;
+    if (problem_.sources.present || problem_.finds_positions) return std::nullopt;
     if (updates_) return winners();
 
     // Atomics take whole words, so that no byte outside `out` is touched.
@@ -118,8 +151,10 @@ class Planner {
     if (!fold.selects() && !adds_words) return std::nullopt;
     if (piece_ < word_bytes || row_bytes_ > kTeamThreads * word_bytes) return std::nullopt;
     if (problem_.rows > tuning_.most_narrow_rows) return std::nullopt;
+    // Neighbouring threads take the words of a row, so those of a wide row must be neighbours too.
     const bool wins = row_bytes_ <= tuning_.widest_atomic_row_bytes ||
-                      problem_.entries <= tuning_.most_atomic_call_bytes / row_bytes_;
+                      (problem_.entries <= tuning_.most_atomic_call_bytes / row_bytes_ &&
+                       inner_columns(sequential_matrix(problem_)) == problem_.columns);
     if (!forced && !wins) return std::nullopt;
 
     GpuPlan plan = atomics(row_bytes_, word_bytes);
@@ -159,7 +194,7 @@ class Planner {
   }
 
   std::optional<GpuPlan> full_load(bool forced) const {
-    if (problem_.family != Family::kSegment || !is_float_sum(problem_.fold) || weighs_ ||
+    if (!problem_.sources.present || !is_float_sum(problem_) || weighs(problem_) ||
         problem_.source_rows > machine_.shared_bytes / row_bytes_ || !has_narrow_rows()) {
       return std::nullopt;
     }
@@ -170,57 +205,61 @@ class Planner {
     }
     plan.strategy = Strategy::kFullLoad;
     plan.rule = "the table fits in shared memory, and has no more rows than a team has indices";
-    plan.sort.payload = Payload::kSourceRow;
+    if (plan.sorts) plan.sort.payload = Payload::kSourceRow;
     plan.teams = machine_.multiprocessors;
     return plan;
   }
 
   GpuPlan sorted() const {
-    if (problem_.entries > kMostSortedEntries) {
-      throw ValueError("on a GPU this call takes at most " + std::to_string(kMostSortedEntries) +
-                       " indices, but it has " + std::to_string(problem_.entries));
+    const bool wide = piece_ == kWideBytes && heads_hold_wide_blocks() &&
+                      has_wide_kernels(problem_.fold, problem_.finds_positions);
+    GpuPlan plan{
+        .strategy = sorted_strategy(),
+        .rule = "the entries are grouped by row, and a thread folds each run of a column block",
+        .is_grouped = true,
+        // An entry whose source is dropped must leave the runs of its row.
+        .sorts = grouping_ == nullptr || problem_.sources.may_drop(),
+        .block_bytes = updates_ || wide ? std::max(piece_, item_bytes_) : item_bytes_};
+    if (plan.sorts) {
+      // Segment ids mostly come sorted.
+      plan.sort = plan_sort(problem_, tuning_, problem_.family == Family::kSegment);
+      plan.sort.payload = payload();
     }
-    const bool heads_hold_blocks = row_bytes_ / problem_.heads % kWideBytes == 0;
-    const bool wide = piece_ == kWideBytes && has_wide_kernels(problem_.fold) && heads_hold_blocks;
-    const int block_bytes = updates_ || wide ? std::max(piece_, item_bytes_) : item_bytes_;
-    const std::int64_t blocks = row_bytes_ / block_bytes;
-    // Wide keys leave less of the 32 bytes of scratch per index for the spans of rows.
-    const std::int64_t most_spans =
-        tuning_.most_rows_per_span * problem_.entries / (has_narrow_rows() ? 1 : 2);
-    return {.strategy = sorted_strategy(),
-            .rule = "the entries are grouped by row, and a thread folds each run of a column block",
-            .sorts = true,
-            .visits_every_row = !updates_ && problem_.rows <= most_spans,
-            .block_bytes = block_bytes,
-            .slab_blocks = blocks >= 8 * tuning_.slab_blocks ? tuning_.slab_blocks : blocks,
-            .sort = sort()};
+    plan.lists_sources =
+        has_narrow_sources() && plan.sort.payload == Payload::kEntry && !weighs(problem_);
+    plan.visits_every_row = !updates_ && has_row_spans(plan.sorts);
+
+    const std::int64_t blocks =
+        ceil_div(inner_columns(sequential_matrix(problem_)) * item_bytes_, plan.block_bytes);
+    plan.slab_blocks = blocks >= 8 * tuning_.slab_blocks ? tuning_.slab_blocks : blocks;
+    // Only folds that may be cut anywhere widen more than twofold. Longer runs keep their totals
+    // under 2% of the input.
+    const std::int64_t widening = total_bytes(problem_) / item_bytes_;
+    plan.run_bits = bits_to_hold(kRunLength * std::max<std::int64_t>(widening / 2, 1) - 1);
+    return plan;
   }
 
-  GpuSort sort() const {
-    // An entry that is out of bounds takes the key after the last row.
-    GpuSort sort{.key_bits = bits_to_hold(problem_.rows),
-                 .wide_keys = problem_.rows > tuning_.most_narrow_rows,
-                 .payload = payload()};
-    // Segment ids mostly come sorted, and CUB's device-wide sort cannot be called off by a kernel.
-    sort.expects_order = problem_.family == Family::kSegment;
-    sort.team_step = tuning_.sorted_entries_step;
-    sort.in_one_launch =
-        !sort.wide_keys &&
-        (sort.expects_order || problem_.entries <= tuning_.most_entries_sorted_in_one_launch);
-    // Only exact sums widen more than twofold. Longer runs keep their totals under 2% of the input.
-    const std::int64_t widening = problem_.partial_item_bytes() / item_bytes_;
-    sort.run_bits = bits_to_hold(kRunLength * std::max<std::int64_t>(widening / 2, 1) - 1);
-    return sort;
+  bool has_row_spans(bool sorts) const {
+    // A table may have more rows than the Groups that index it.
+    if (!sorts) return keeps_row_spans(*grouping_) && grouping_->segments == problem_.rows;
+    // Wide keys leave less of the 32 bytes of scratch per index for the spans of rows.
+    return problem_.rows <=
+           tuning_.most_rows_per_span * problem_.entries / (has_narrow_rows() ? 1 : 2);
   }
 
   Payload payload() const {
-    if (weighs_ || updates_) return Payload::kEntry;
+    if (weighs(problem_) || updates_ || problem_.finds_positions ||
+        problem_.softmax == Softmax::kShares) {
+      return Payload::kEntry;
+    }
     if (row_bytes_ <= std::min(source_piece_, 4) && problem_.source.is_linear()) {
       return Payload::kValue;
     }
-    const bool names_rows =
-        problem_.sources.present && problem_.source_rows <= tuning_.most_narrow_rows;
-    return names_rows ? Payload::kSourceRow : Payload::kEntry;
+    return has_narrow_sources() ? Payload::kSourceRow : Payload::kEntry;
+  }
+
+  bool has_narrow_sources() const {
+    return problem_.sources.present && problem_.source_rows <= tuning_.most_narrow_rows;
   }
 
   const Problem& problem_;
@@ -231,7 +270,7 @@ class Planner {
   int source_piece_;
   int piece_;  ///< Common to all matrices.
   bool updates_;
-  bool weighs_;
+  const Grouping* grouping_;
 };
 
 }  // namespace
@@ -246,6 +285,25 @@ int piece_bytes(const Matrix& matrix, int item_bytes) {
   for (int axis = 0; axis < columns.rank - (dense ? 1 : 0); ++axis)
     spacings |= columns.strides[axis];
   return 1 << std::countr_zero(spacings);
+}
+
+const Matrix& sequential_matrix(const Problem& problem) {
+  const bool reads_in_order = !problem.sources.present && problem.source.rows.stride() != 0;
+  return reads_in_order ? problem.source : problem.out;
+}
+
+std::int64_t inner_columns(const Matrix& matrix) {
+  const std::int64_t row_step = std::abs(matrix.rows.stride());
+  std::int64_t columns = 1;
+  for (int axis = matrix.columns.rank - 1; axis >= 0; --axis) {
+    if (row_step != 0 && std::abs(matrix.columns.strides[axis]) > row_step) break;
+    columns *= matrix.columns.sizes[axis];
+  }
+  return columns;
+}
+
+GpuSort plan_grouping(const Problem& problem, const GpuTuning& tuning) {
+  return plan_sort(problem, tuning, false);
 }
 
 GpuPlan plan_gpu(const Problem& problem, const GpuMachine& machine, const GpuTuning& tuning,

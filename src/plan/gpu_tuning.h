@@ -37,6 +37,10 @@ struct GpuTuning {
   /// Rows of eight slabs or more are folded a slab at a time.
   std::int64_t slab_blocks = 128;
 
+  /// Few dot products are spread over so many teams, of which none has fewer than the second.
+  std::int64_t dot_teams_per_multiprocessor = 16;
+  std::int64_t least_team_products = 4;
+
   /// Row numbers past this do not fit the 32 bits of a sort key or its payload.
   std::int64_t most_narrow_rows = INT32_MAX;
 };

@@ -16,6 +16,7 @@ std::string error_on_device(const Call& call, const Context& context = {}) {
 }
 
 void spoil_a_few(const Array& indices, Random& random) {
+  if (indices.size() == 0) return;
   // Cut to the dtype, its complement is largest + 1, which could overflow.
   const std::int64_t largest = largest_value(indices.dtype());
   Bytes packed = pack(indices);
@@ -35,10 +36,14 @@ TEST(GpuErrors, ABadIndexGetsTheMessageOfTheCpu) {
     recipe.bounds = random.up_to(Bounds::kWrap);
     recipe.gives_num_segments = true;
     recipe.overlap = Overlap::kNone;
+    // A large last offset is valid, and calls for that many entries.
+    for (Form* form : {&recipe.index_form, &recipe.id_form}) {
+      if (*form == Form::kOffsets) *form = Form::kIds;
+    }
     const Call call = build(recipe);
-    if (call.indices->size() == 0) continue;
-    if (!call.segment_ids || random.one_in(2)) spoil_a_few(*call.indices, random);
-    if (call.segment_ids) spoil_a_few(*call.segment_ids, random);
+    const bool spoils_ids = call.segment_ids && (!call.indices || random.one_in(2));
+    if (call.indices && (!spoils_ids || random.one_in(2))) spoil_a_few(*call.indices, random);
+    if (spoils_ids) spoil_a_few(*call.segment_ids, random);
     const std::string expected = error_of(call);
     if (!expected.starts_with("IndexError")) continue;
     ASSERT_EQ(error_on_device(call), expected) << to_string(recipe);
@@ -46,6 +51,16 @@ TEST(GpuErrors, ABadIndexGetsTheMessageOfTheCpu) {
   }
   EXPECT_GT(failures, 200);
   EXPECT_TRUE(is_right_on_device({}));
+}
+
+TEST(GpuErrors, BadOffsetsGetTheMessageOfTheCpu) {
+  for (const Array& offsets : {int64s({0, 2, 1, 3}), int64s({1, 3}), int64s({0, 2, 4})}) {
+    Call call = segment_call(Operator::kSegmentSum, float32s({1, 2, 3}), offsets);
+    call.grouped_ids = {Form::kOffsets};
+    const std::string expected = error_of(call);
+    EXPECT_TRUE(expected.starts_with("ValueError")) << expected;
+    EXPECT_EQ(error_on_device(call), expected);
+  }
 }
 
 TEST(GpuErrors, ArraysOnDifferentDevicesAreRefused) {
@@ -58,10 +73,7 @@ TEST(GpuErrors, ArraysOnDifferentDevicesAreRefused) {
 }
 
 TEST(GpuErrors, AFailedAllocationChangesNothing) {
-  struct NoScratch : ScratchSource {
-    void* acquire(std::size_t /*bytes*/) override { throw std::bad_alloc(); }
-    void release(void* /*memory*/, std::size_t /*bytes*/) noexcept override {}
-  } scratch;
+  NoScratch scratch;
   const Call call = build({.entries = 5000, .destination = Destination::kOut});
   EXPECT_EQ(error_on_device(call, {.scratch = &scratch}), "bad_alloc");
 }

@@ -35,16 +35,17 @@ TEST_P(GpuMatrix, SpecialValuesInEveryDtype) {
     if (!accepts(GetParam(), dtype)) continue;
     for (const Values values : {Values::kCancelling, Values::kTiny, Values::kSpecial}) {
       // Short rows, where one NaN does not hide all else.
-      ASSERT_TRUE(is_right_on_device({.op = GetParam(),
-                                      .dtype = dtype,
-                                      .entries = 80,
-                                      .rows = 30,
-                                      .columns = random.pick({1, 4, 16}),
-                                      .source_rows = 50,
-                                      .values = values,
-                                      .weights = random.up_to(Weights::kPerHead),
-                                      .destination = random.up_to(Destination::kInPlace),
-                                      .seed = random.bits()}));
+      ASSERT_TRUE(is_right_on_device(
+          with_random_options({.op = GetParam(),
+                               .dtype = dtype,
+                               .entries = 80,
+                               .rows = 30,
+                               .columns = random.pick({1, 4, 16}),
+                               .source_rows = 50,
+                               .values = values,
+                               .weights = random.up_to(Weights::kPerHead),
+                               .destination = random.up_to(Destination::kInPlace),
+                               .seed = random.bits()})));
     }
   }
 }
@@ -52,11 +53,34 @@ TEST_P(GpuMatrix, SpecialValuesInEveryDtype) {
 TEST_P(GpuMatrix, EmptyArrays) {
   for (int empty = 1; empty < 8; ++empty) {
     for (const Destination destination : {Destination::kFresh, Destination::kOut}) {
-      ASSERT_TRUE(is_right_on_device({.op = GetParam(),
-                                      .entries = (empty & 1) != 0 ? 0 : 5,
-                                      .rows = (empty & 2) != 0 ? 0 : 5,
-                                      .columns = (empty & 4) != 0 ? 0 : 5,
-                                      .destination = destination}));
+      for (const Form form : {Form::kArray, Form::kIds}) {
+        ASSERT_TRUE(is_right_on_device({.op = GetParam(),
+                                        .entries = (empty & 1) != 0 ? 0 : 5,
+                                        .rows = (empty & 2) != 0 ? 0 : 5,
+                                        .columns = (empty & 4) != 0 ? 0 : 5,
+                                        .index_form = form,
+                                        .id_form = form,
+                                        .destination = destination,
+                                        .positions = Positions::kReturned}));
+      }
+    }
+  }
+}
+
+TEST(GpuDot, HeadsOfEveryWidthAroundThePartials) {
+  Random random(0);
+  for (const DType dtype : kFloatDTypes) {
+    for (const int columns : {1, 2, 7, 8, 24, 31, 32, 33, 40, 64, 127, 128, 129, 136, 384, 1000}) {
+      ASSERT_TRUE(is_right_on_device({.op = Operator::kGatherDot,
+                                      .dtype = dtype,
+                                      .entries = random.between(100, 300),
+                                      .columns = columns,
+                                      .bounds = Bounds::kDrop,
+                                      .strays = true,
+                                      .values = random.up_to(Values::kTiny),
+                                      .weights = random.pick({Weights::kNone, Weights::kPerHead}),
+                                      .seed = random.bits()},
+                                     {{}, {.scale = Scale::kLarge}}));
     }
   }
 }
@@ -73,7 +97,9 @@ TEST(GpuForcing, ReachesEveryStrategy) {
   EXPECT_EQ(honoured(Operator::kAdd), (std::set{kSplitByIndex, kOwnedRows}));
   EXPECT_EQ(honoured(Operator::kMax), (std::set{kSplitByIndex, kPrivateCopies}));
   EXPECT_EQ(honoured(Operator::kUpdate), (std::set{kSplitByIndex, kOwnedRows, kPrivateCopies}));
-  EXPECT_EQ(honoured(Operator::kSegmentMean), (std::set{kGrid, kFullLoad, kOwnedRows}));
+  EXPECT_EQ(honoured(Operator::kSparseMean), (std::set{kGrid, kFullLoad, kOwnedRows}));
+  EXPECT_EQ(honoured(Operator::kSegmentSum), (std::set{kGrid, kOwnedRows}));
+  EXPECT_EQ(honoured(Operator::kSegmentMin), (std::set{kGrid, kPrivateCopies}));
   EXPECT_EQ(honoured(Operator::kGatherNd), std::set{kGrid});
 }
 

@@ -10,25 +10,7 @@
 namespace strew::test {
 namespace {
 
-/// Sets the back end's tuning for a scope.
-class Scaled {
- public:
-  explicit Scaled(Scale scale) {
-    if (scale == Scale::kUsual) return;
-    tuning_.most_rescanned_indices = 0;
-    tuning_.private_table_bytes = tuning_.hot_rows_bytes = 0;
-    tuning_.most_rows_per_span = tuning_.most_free_winners = 0;
-    tuning_.slab_blocks = 2;
-    tuning_.most_entries_sorted_in_one_launch = 0;
-    if (scale == Scale::kHuge) tuning_.most_narrow_rows = 0;
-  }
-  Scaled(const Scaled&) = delete;
-  Scaled& operator=(const Scaled&) = delete;
-  ~Scaled() { tuning_ = {}; }
-
- private:
-  plan::GpuTuning& tuning_ = static_cast<ops::GpuBackend&>(ops::cuda_backend()).tuning;
-};
+plan::GpuTuning& gpu_tuning() { return static_cast<ops::GpuBackend&>(ops::cuda_backend()).tuning; }
 
 class JunkMemory : public ScratchSource, public ResultSource {
  public:
@@ -57,10 +39,15 @@ class JunkMemory : public ScratchSource, public ResultSource {
   std::vector<std::shared_ptr<std::byte>> blocks_;
 };
 
-std::string fault_of(const Trial& trial, const DeviceCall& call, Strategy strategy, Plan& plan) {
+Plan plan_under(Strategy strategy, const ReadyCall& ready) {
+  return explain([&](const Context& context) { ready.invoke(context); }, {.strategy = strategy});
+}
+
+std::string fault_of(const Trial& trial, const DeviceCall& call, const ReadyCall& ready,
+                     Strategy strategy, Plan& plan) {
   JunkMemory memory;
-  const Tensor result =
-      call.invoke({.scratch = &memory, .results = &memory, .strategy = strategy, .plan = &plan});
+  const Result result =
+      ready.invoke({.scratch = &memory, .results = &memory, .strategy = strategy, .plan = &plan});
   std::string fault = call.judge(trial, result);
   if (memory.held_bytes != 0) fault += " [scratch was not released]";
   // The copy of an input that overlaps `out` may briefly hold a description of its strides too.
@@ -71,6 +58,27 @@ std::string fault_of(const Trial& trial, const DeviceCall& call, Strategy strate
 }
 
 }  // namespace
+
+Scaled::Scaled(Scale scale) {
+  if (scale == Scale::kUsual) return;
+  plan::GpuTuning& tuning = gpu_tuning();
+  tuning.most_rescanned_indices = 0;
+  tuning.private_table_bytes = tuning.hot_rows_bytes = 0;
+  tuning.most_rows_per_span = tuning.most_free_winners = 0;
+  tuning.slab_blocks = 2;
+  tuning.most_entries_sorted_in_one_launch = 0;
+  tuning.least_team_products = plan::kMostTeamProducts;
+  if (scale == Scale::kHuge) tuning.most_narrow_rows = 0;
+}
+
+Scaled::~Scaled() { gpu_tuning() = {}; }
+
+Array on_host(const ConstView& array) {
+  if (array.device() == Device{}) return {array, Layout::kContiguous};
+  Array copy(array.dtype(), array.shape());
+  copy_bytes(copy.data(), array.data(), array.size() * item_size(array.dtype()));
+  return copy;
+}
 
 std::vector<GpuSetting> every_gpu_setting() {
   using enum Strategy;
@@ -96,13 +104,11 @@ View DeviceCall::place(const Array& array) const {
   return array.relocated(blocks_.at(array.storage().data()).first.get(), kGpu);
 }
 
-Tensor DeviceCall::invoke(const Context& context) const {
-  return test::invoke(call_, context, [this](const Array& array) { return place(array); });
+ReadyCall DeviceCall::ready() const {
+  return ReadyCall(call_, {}, [this](const Array& array) { return place(array); });
 }
 
-Plan DeviceCall::plan(Strategy strategy) const {
-  return explain([this](const Context& context) { invoke(context); }, {.strategy = strategy});
-}
+Plan DeviceCall::plan(Strategy strategy) const { return plan_under(strategy, ready()); }
 
 void DeviceCall::upload() const {
   for (const auto& [host, block] : blocks_) copy_bytes(block.first.get(), host, block.second);
@@ -112,31 +118,37 @@ void DeviceCall::download() const {
   for (const auto& [host, block] : blocks_) copy_bytes(host, block.first.get(), block.second);
 }
 
-std::string DeviceCall::judge(const Trial& trial, const Tensor& result) const {
-  if (result.device() != kGpu) return "the result is not on the device";
+std::string DeviceCall::judge(const Trial& trial, const Result& result) const {
   download();
-  if (call_.out) {
-    return result.data() == place(*call_.out).data() ? trial.judge(*call_.out)
-                                                     : "the result is not `out`";
-  }
-  const Array copy(result.dtype(), result.shape());
-  copy_bytes(copy.data(), result.data(), result.size() * item_size(result.dtype()));
-  return trial.judge(copy);
+  std::string fault;
+  const auto fetch = [&](const Tensor& returned, const std::optional<Array>& given) {
+    if (returned.device() != kGpu) fault += " [a result is not on the device]";
+    if (given && returned.data() != place(*given).data()) fault += " [an output was not returned]";
+    return given ? *given : on_host(returned);
+  };
+  const Array values = fetch(result, call_.out);
+  std::optional<Array> positions;
+  if (result.positions) positions = fetch(*result.positions, call_.arg_out);
+  return trial.judge(values, positions) + fault;
 }
 
 testing::AssertionResult is_right_on_device(const Trial& trial,
                                             const std::vector<GpuSetting>& settings) {
   const DeviceCall call(trial.call());
   std::set<std::pair<Strategy, Scale>> tried;
+  std::map<Scale, ReadyCall> ready_at;
   for (const GpuSetting& setting : settings) {
     const Scaled scaled(setting.scale);
     Plan plan;
     std::string fault;
     try {
       call.upload();
+      if (!ready_at.contains(setting.scale)) ready_at.emplace(setting.scale, call.ready());
+      const ReadyCall& ready = ready_at.at(setting.scale);
       // A strategy that cannot serve the call gives way to one that may have had its turn.
-      if (!tried.emplace(call.plan(setting.strategy).strategy, setting.scale).second) continue;
-      fault = fault_of(trial, call, setting.strategy, plan);
+      if (!tried.emplace(plan_under(setting.strategy, ready).strategy, setting.scale).second)
+        continue;
+      fault = fault_of(trial, call, ready, setting.strategy, plan);
     } catch (const std::exception& error) {
       fault = std::string("threw: ") + error.what();
     }

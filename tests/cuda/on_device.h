@@ -5,6 +5,7 @@
 
 #include <map>
 #include <memory>
+#include <new>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,15 @@ enum class Scale : std::uint8_t {
   kHuge,   ///< As if it had over 2^31 rows as well.
 };
 
+/// Sets the back end's tuning for a scope.
+class Scaled {
+ public:
+  explicit Scaled(Scale scale);
+  Scaled(const Scaled&) = delete;
+  Scaled& operator=(const Scaled&) = delete;
+  ~Scaled();
+};
+
 struct GpuSetting {
   Strategy strategy = Strategy::kAuto;
   Scale scale = Scale::kUsual;
@@ -29,13 +39,23 @@ struct GpuSetting {
 
 std::vector<GpuSetting> every_gpu_setting();
 
+struct NoScratch : ScratchSource {
+  void* acquire(std::size_t /*bytes*/) override { throw std::bad_alloc(); }
+  void release(void* /*memory*/, std::size_t /*bytes*/) noexcept override {}
+};
+
+/// A copy of a row-major array on either device.
+Array on_host(const ConstView& array);
+
 /// Copies of a call's arrays. Those that share a block of memory still do.
 class DeviceCall {
  public:
   explicit DeviceCall(const Call& call);
 
   View place(const Array& array) const;
-  Tensor invoke(const Context& context = {}) const;
+  /// Makes the Groups, from what the copies hold now.
+  ReadyCall ready() const;
+  Result invoke(const Context& context = {}) const { return ready().invoke(context); }
   Plan plan(Strategy strategy = Strategy::kAuto) const;
 
   /// These move all of the call's memory.
@@ -43,7 +63,7 @@ class DeviceCall {
   void download() const;
 
   /// Trial::judge, for a result on the device.
-  std::string judge(const Trial& trial, const Tensor& result) const;
+  std::string judge(const Trial& trial, const Result& result) const;
 
  private:
   Call call_;

@@ -39,18 +39,18 @@ std::map<std::string, std::string> kernels() {
 TEST(Ptx, WideRowKernelsLoadSixteenBytesAtATime) {
   int wide_kernels = 0;
   for (const auto& [name, code] : kernels()) {
-    const bool folds = name.find("FoldRuns<") != std::string::npos ||
-                       name.find("FoldLoadedTable<") != std::string::npos;
-    const bool is_wide = folds ? name.find(">, 1>") == std::string::npos
-                               : name.find("WideUnit>") != std::string::npos;
-    if (!is_wide) continue;
+    const auto is = [&name = name](const char* part) {
+      return name.find(part) != std::string::npos;
+    };
+    const bool reads_runs = is("FoldRuns<") || is("FoldSoftmax<");
+    const bool has_lanes = reads_runs || is("FoldLoadedTable<") || is("DotRows<");
+    if (has_lanes ? is(", 1>") : !is("WideUnit>")) continue;
     ++wide_kernels;
     // Only the rows that are folded, out of all that such a kernel loads, are marked as read-only.
-    const char* load =
-        name.find("FoldRuns<") != std::string::npos ? "ld.global.nc.v4." : "ld.global.v4.";
-    EXPECT_NE(code.find(load), std::string::npos) << name;
+    EXPECT_NE(code.find(reads_runs ? "ld.global.nc.v4." : "ld.global.v4."), std::string::npos)
+        << name;
   }
-  EXPECT_GE(wide_kernels, 30);
+  EXPECT_GE(wide_kernels, 42);
 }
 
 TEST(Ptx, NoSumOrProductIsFusedOrFlushedToZero) {

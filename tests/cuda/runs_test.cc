@@ -1,4 +1,6 @@
 // Long rows, which are cut at run boundaries and joined level by level.
+#include <limits>
+
 #include "cuda/on_device.h"
 #include "support/cover.h"
 
@@ -13,7 +15,8 @@ Array rows_of_lengths(const std::vector<std::int64_t>& lengths, const Dims& trai
 }
 
 testing::AssertionResult folds_rows(Case recipe, const std::vector<std::int64_t>& lengths) {
-  const Array ids = rows_of_lengths(lengths, is_segment(recipe.op) ? Dims{} : Dims{1});
+  const bool has_tuples = !is_segment(recipe.op) && recipe.index_form == Form::kArray;
+  const Array ids = rows_of_lengths(lengths, has_tuples ? Dims{1} : Dims{});
   recipe.entries = ids.size();
   recipe.rows = std::ssize(lengths);
   Call call = build(recipe);
@@ -23,14 +26,20 @@ testing::AssertionResult folds_rows(Case recipe, const std::vector<std::int64_t>
 
 TEST(GpuRuns, RowsAroundARunAtEveryOffset) {
   Random random(1);
-  for (int round = 0; round < rounds(40, 400); ++round) {
+  for (int round = 0; round < rounds(80, 800); ++round) {
     std::vector<std::int64_t> lengths(random.between(1, 12));
     for (std::int64_t& length : lengths) {
       length = random.pick({0, 1, 2, 100, 128, 254, 255, 256, 257, 258, 511, 512, 513, 769});
     }
-    ASSERT_TRUE(folds_rows({.op = random.pick(kAllOperators),
+    Operator op = random.pick(kAllOperators);
+    while (!is_nd(op) && !is_segment(op)) op = random.pick(kAllOperators);
+    const Form form = random.up_to(Form::kIds);
+    ASSERT_TRUE(folds_rows({.op = op,
                             .columns = random.pick({1, 3, 4}),
+                            .index_form = form,
+                            .id_form = form,
                             .weights = random.up_to(Weights::kPerEntry),
+                            .positions = random.up_to(Positions::kReturned),
                             .seed = random.bits()},
                            lengths));
   }
@@ -38,21 +47,50 @@ TEST(GpuRuns, RowsAroundARunAtEveryOffset) {
 
 TEST(GpuRuns, RowsAroundARunOfRuns) {
   Random random(2);
-  for (const Operator op : {Operator::kAdd, Operator::kMul, Operator::kSegmentMean}) {
+  for (const Operator op : {Operator::kAdd, Operator::kMul, Operator::kSparseMean,
+                            Operator::kSegmentMin, Operator::kSoftmax, Operator::kLogSumExp}) {
     for (int round = 0; round < rounds(1, 6); ++round) {
       std::vector<std::int64_t> lengths = {65'535, 65'536, 65'537, 65'793, 131'073, 0, 1, 255};
       random.shuffle(lengths);
-      ASSERT_TRUE(folds_rows(
-          {.op = op, .columns = 1, .weights = Weights::kPerEntry, .seed = random.bits()}, lengths));
+      ASSERT_TRUE(folds_rows({.op = op,
+                              .columns = 1,
+                              .id_form = random.up_to(Form::kIds),
+                              .weights = Weights::kPerEntry,
+                              .positions = Positions::kReturned,
+                              .seed = random.bits()},
+                             lengths));
     }
   }
 }
 
-TEST(GpuRuns, WideningSumsOfLongRows) {
+TEST(GpuRuns, WideningFoldsOfLongRows) {
   for (const DType dtype : {DType::kBool, DType::kInt8, DType::kInt16, DType::kInt64}) {
-    for (const Operator op : {Operator::kSegmentSum, Operator::kSegmentMean}) {
-      ASSERT_TRUE(folds_rows({.op = op, .dtype = dtype, .columns = 2}, {1025, 3, 513, 5000}));
+    for (const Operator op : {Operator::kSparseSum, Operator::kSparseMean, Operator::kSegmentProd,
+                              Operator::kSegmentMax}) {
+      for (const Form form : {Form::kArray, Form::kIds}) {
+        // Groups of more segments than entries have only the spans at their marks.
+        std::vector<std::int64_t> lengths = {1025, 3, 513, 300, 2500};
+        if (item_size(dtype) == 1) lengths.resize(5000);
+        ASSERT_TRUE(folds_rows({.op = op,
+                                .dtype = dtype,
+                                .columns = 2,
+                                .id_form = form,
+                                .positions = Positions::kReturned},
+                               lengths));
+      }
     }
+  }
+}
+
+TEST(GpuRuns, TheFirstOfEqualValuesGivesThePosition) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  for (const double value : {-kInfinity, 0.0, std::numeric_limits<double>::quiet_NaN()}) {
+    Call call = segment_call(Operator::kSegmentMax, Array::full(DType::kFloat32, {900}, value),
+                             rows_of_lengths({3, 0, 897}, {}));
+    call.fill = 7;
+    call.return_arg = true;
+    const Answer expected(float32s({value, 7, value}), int64s({0, -1, 3}));
+    EXPECT_TRUE(is_right_on_device(Trial(call, expected), every_gpu_setting())) << value;
   }
 }
 

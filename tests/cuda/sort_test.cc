@@ -27,7 +27,7 @@ TEST(GpuSort, IsStableAroundTheSizesOfTiles) {
 TEST(GpuSort, NoticesOneStepDownAtAnyBorder) {
   constexpr int kEntries = 80'000;
   const Call call =
-      build({.op = Operator::kSegmentSum, .entries = kEntries, .rows = 2, .columns = 1});
+      build({.op = Operator::kSparseSum, .entries = kEntries, .rows = 2, .columns = 1});
   for (const int border : {1, 32, 256, 2048, 4096, 8192, kEntries - 1}) {
     const std::span<std::int64_t> ids = call.segment_ids->values<std::int64_t>();
     for (int entry = 0; entry < kEntries; ++entry) ids[entry] = entry < border ? 1 : 0;
@@ -43,7 +43,7 @@ TEST_P(GpuLargeSort, IsStableForAnyCountKeyWidthAndOrder) {
   const int most_thousands = rounds(200, 3000);
   Random random(GetParam());
   for (int round = 0; round < rounds(4, 12); ++round) {
-    ASSERT_TRUE(is_right_on_device({.op = random.pick({Operator::kAdd, Operator::kSegmentSum}),
+    ASSERT_TRUE(is_right_on_device({.op = random.pick({Operator::kAdd, Operator::kSparseSum}),
                                     .entries = 1 + random.below(1000 * most_thousands),
                                     .rows = random.log_uniform(600'000),
                                     .columns = random.between(1, 2),

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <iostream>
 #include <semaphore>
+#include <thread>
 
 #include "cuda/device/runtime.h"
 #include "cuda/on_device.h"
@@ -56,26 +57,40 @@ std::vector<Case> waitless_cases() {
       {.op = Operator::kMax, .entries = 20'000, .rows = 3000, .columns = 1},
       {.op = Operator::kUpdate, .entries = 20'000, .rows = 3000},
       {.op = Operator::kGatherNd, .row_rank = 2, .layouts = {.data = Layout::kPaddedAxes}},
-      {.op = Operator::kSegmentMean, .entries = 70'000, .rows = 3000, .order = Order::kSorted},
-      {.op = Operator::kSegmentSum, .entries = 9000, .overlap = Overlap::kData}};
+      {.op = Operator::kSparseMean, .entries = 70'000, .rows = 3000, .order = Order::kSorted},
+      {.op = Operator::kSparseSum, .entries = 9000, .overlap = Overlap::kData},
+      {.op = Operator::kScatterElements, .entries = 3000, .rows = 100, .axis = 1},
+      {.op = Operator::kGatherDot, .entries = 3000, .columns = 64},
+      {.op = Operator::kSegmentMin, .entries = 9000, .rows = 3000, .columns = 1},
+      {.op = Operator::kSparseMax, .entries = 9000, .positions = Positions::kArgOut},
+      {.op = Operator::kSoftmax, .entries = 9000, .spread = Spread::kHot}};
   for (Case& recipe : cases) {
     recipe.bounds = Bounds::kDrop;
     recipe.strays = true;
     recipe.destination = Destination::kOut;
   }
+  // Groups were checked when they were made.
+  for (const Operator op : {Operator::kAdd, Operator::kLogSumExp, Operator::kSparseMean}) {
+    cases.push_back({.op = op,
+                     .entries = 9000,
+                     .index_form = Form::kIds,
+                     .id_form = Form::kIds,
+                     .destination = Destination::kOut});
+  }
   return cases;
 }
 
-TEST(GpuStreams, ACallThatDropsRunsOnItsStreamAndDoesNotWait) {
+TEST(GpuStreams, ACallWithNothingToCheckRunsOnItsStreamAndDoesNotWait) {
   for (const Case& recipe : waitless_cases()) {
     const Trial trial(build(recipe));
     const Snapshot before(trial.call());
     const DeviceCall call(trial.call());
-    call.invoke();
+    const ReadyCall ready = call.ready();
+    ready.invoke();
     call.upload();
     TestStream stream;
     stream.hold();
-    const Tensor result = call.invoke({.stream = stream.handle});
+    const Result result = ready.invoke({.stream = stream.handle});
     call.download();
     EXPECT_TRUE(before.is_intact()) << to_string(recipe);
     EXPECT_TRUE(stream.finish()) << to_string(recipe);
@@ -88,11 +103,12 @@ TEST(GpuStreams, AGraphReplaysACallOnNewIndicesAndValues) {
     if (recipe.overlap != Overlap::kNone) continue;
     const Call captured = build(recipe);
     const DeviceCall call(captured);
+    const ReadyCall ready = call.ready();
     TestStream stream;
     cudaGraph_t graph = nullptr;
     cudaGraphExec_t executable = nullptr;
     must(cudaStreamBeginCapture(stream.handle, cudaStreamCaptureModeGlobal));
-    const Tensor result = call.invoke({.stream = stream.handle});
+    const Result result = ready.invoke({.stream = stream.handle});
     must(cudaStreamEndCapture(stream.handle, &graph));
     must(cudaGraphInstantiate(&executable, graph));
     for (const Order order : {Order::kShuffled, Order::kSorted, Order::kShuffled}) {
@@ -100,7 +116,9 @@ TEST(GpuStreams, AGraphReplaysACallOnNewIndicesAndValues) {
       recipe.order = order;
       const Call fresh = build(recipe);
       for (const auto member : {&Call::data, &Call::indices, &Call::updates, &Call::segment_ids}) {
-        if (captured.*member) (captured.*member)->assign(pack(*(fresh.*member)));
+        const bool is_in_groups = recipe.id_form != Form::kArray &&
+                                  (member == &Call::indices || member == &Call::segment_ids);
+        if (captured.*member && !is_in_groups) (captured.*member)->assign(pack(*(fresh.*member)));
       }
       const Trial trial(captured);
       call.upload();
@@ -113,21 +131,63 @@ TEST(GpuStreams, AGraphReplaysACallOnNewIndicesAndValues) {
   }
 }
 
+template <class Action>
+testing::AssertionResult refuses_capture(const Action& action) {
+  TestStream stream;
+  must(cudaStreamBeginCapture(stream.handle, cudaStreamCaptureModeGlobal));
+  const std::string error = error_of([&] { action(Context{.stream = stream.handle}); });
+  cudaGraph_t graph = nullptr;
+  must(cudaStreamEndCapture(stream.handle, &graph));
+  must(cudaGraphDestroy(graph));
+  return testing::AssertionResult(error.starts_with("ValueError: a CUDA graph cannot capture"))
+         << error;
+}
+
 TEST(GpuStreams, ACallThatMustWaitRefusesCaptureAndLeavesItValid) {
   const std::vector<Case> cases = {
       {.bounds = Bounds::kRaise},
       {.bounds = Bounds::kWrap},
-      {.op = Operator::kSegmentSum, .bounds = Bounds::kDrop, .gives_num_segments = false},
+      {.op = Operator::kSparseSum, .bounds = Bounds::kDrop, .gives_num_segments = false},
       {.bounds = Bounds::kDrop, .use_locking = true}};
   for (const Case& recipe : cases) {
     const DeviceCall call(build(recipe));
-    TestStream stream;
-    must(cudaStreamBeginCapture(stream.handle, cudaStreamCaptureModeGlobal));
-    const std::string error = error_of([&] { call.invoke({.stream = stream.handle}); });
-    cudaGraph_t graph = nullptr;
-    must(cudaStreamEndCapture(stream.handle, &graph));
-    must(cudaGraphDestroy(graph));
-    EXPECT_TRUE(error.starts_with("ValueError: a CUDA graph cannot capture")) << error;
+    EXPECT_TRUE(refuses_capture([&](const Context& context) { call.invoke(context); }));
+  }
+}
+
+TEST(GpuStreams, MakingGroupsRefusesCaptureAndLeavesItValid) {
+  const Call host = build({.op = Operator::kSegmentSum});
+  const DeviceCall call(host);
+  EXPECT_TRUE(refuses_capture([&](const Context& context) {
+    const Groups groups(call.place(*host.segment_ids),
+                        {.num_segments = 10, .bounds = Bounds::kDrop}, context);
+  }));
+}
+
+TEST(GpuStreams, GroupsServeManyThreadsAndOutliveTheirWork) {
+  const Trial trial(build({.op = Operator::kSoftmax,
+                           .entries = 70'000,
+                           .rows = 3000,
+                           .spread = Spread::kHot,
+                           .id_form = Form::kIds}));
+  const DeviceCall call(trial.call());
+  std::array<TestStream, 4> streams;
+  std::array<std::optional<Result>, 4> results;
+  {
+    const ReadyCall ready = call.ready();
+    std::vector<std::jthread> threads;
+    for (std::size_t i = 0; i < streams.size(); ++i) {
+      threads.emplace_back([&, i] {
+        for (int round = 0; round < 50; ++round)
+          results[i] = ready.invoke({.stream = streams[i].handle});
+      });
+    }
+  }
+  // The Groups are gone, and other Groups may have their memory, while calls are still queued.
+  DeviceCall(build({.op = Operator::kSoftmax, .entries = 70'000, .id_form = Form::kIds})).ready();
+  for (std::size_t i = 0; i < streams.size(); ++i) {
+    streams[i].finish();
+    EXPECT_EQ(call.judge(trial, *results[i]), "");
   }
 }
 
@@ -172,7 +232,7 @@ TEST(GpuStreams, LockedCallsOnOtherArraysRunSideBySide) {
 }
 
 TEST(GpuMemory, AResultTooLargeIsAnErrorThatHarmsNoLaterCall) {
-  Call call = build({.op = Operator::kSegmentSum});
+  Call call = build({.op = Operator::kSparseSum});
   call.num_segments = std::int64_t{1} << 45;
   EXPECT_EQ(error_of([&] { DeviceCall(call).invoke(); }), "bad_alloc");
   EXPECT_TRUE(is_right_on_device({}));

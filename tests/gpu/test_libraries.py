@@ -1,5 +1,8 @@
 """Arrays of PyTorch, CuPy and JAX on a GPU give the bits of the same call on NumPy arrays."""
 
+import pickle
+from functools import partial
+
 import cupy
 import jax
 import numpy as np
@@ -44,8 +47,21 @@ def calls(entries, dtype=np.float32):
         yield getattr(strew, f"scatter_nd_{name}"), (data, rows[:, None], updates)
     yield lambda *arrays: strew.scatter_nd(*arrays, data.shape), (rows[:, None], updates)
     yield strew.gather_nd, (data, rows[:, None])
-    for name in ("sum", "mean", "sqrtn"):
+    for name in ("sum", "mean", "sqrtn", "max", "min"):
         yield getattr(strew, f"sparse_segment_{name}"), (data, rows, ids)
+    for name in ("sum", "mean", "prod", "max", "min", "softmax", "logsumexp"):
+        yield getattr(strew, f"segment_{name}"), (updates, ids)
+        yield partial(getattr(strew, f"segment_{name}"), axis=-1), (updates.T.copy(), ids)
+    yield partial(strew.gather, axis=1), (data.T.copy(), rows)
+    yield strew.gather_dot, (data, rows, data, ids)
+    elements = rng.integers(300, size=updates.shape, dtype=np.int32)
+    yield strew.gather_elements, (data, elements)
+    yield partial(strew.scatter_elements, reduce="add"), (data, elements, updates)
+    yield lambda x, ids: strew.segment_softmax(x, strew.Groups(ids, compact=True)), (updates, ids)
+    yield (
+        lambda x, rows, ids: strew.sparse_segment_mean(x, rows, strew.Groups(ids, 50)),
+        (data, rows, ids),
+    )
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float16])
@@ -56,6 +72,30 @@ def test_each_operator_returns_the_cpus_bits_in_the_librarys_array(library, entr
         result = operator(*map(upload, arrays))
         assert isinstance(result, array_type)
         assert bits(result) == operator(*arrays).tobytes(), operator
+
+
+@pytest.mark.parametrize("name", ["torch", "cupy", "jax"])
+def test_positions_and_groups_are_those_of_the_cpu(name):
+    upload, array_type = LIBRARIES[name]
+    rng = np.random.default_rng(0)
+    data, ids = rng.integers(9, size=(5000, 4)).astype(np.float32), rng.integers(30, size=5000) * 7
+
+    def parts(values, groups):
+        found = strew.segment_max(values, groups, return_arg=True)
+        return *found, groups.ids, groups.keys, groups.counts
+
+    host = strew.Groups(ids, compact=True)
+    expected = [each.tobytes() for each in parts(data, host)]
+    with jax.enable_x64(True):
+        made = strew.Groups(upload(ids), compact=True)
+        for groups in (made, pickle.loads(pickle.dumps(made))):
+            found = parts(upload(data), groups)
+            assert all(isinstance(each, array_type) for each in found)
+            assert list(map(bits, found)) == expected
+        assert list(map(bits, parts(upload(data), host.to("cuda")))) == expected
+        assert bits(strew.segment_sum(upload(data), made)) == (
+            strew.segment_sum(data, made.to("cpu")).tobytes()
+        )
 
 
 def test_a_bad_index_raises_the_cpus_error_and_the_next_call_works(library):

@@ -1,6 +1,7 @@
-// CUB's device-wide radix sort.
+// CUB's device-wide radix sort and scan.
 
 #include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_scan.cuh>
 
 #include "cuda/device/stream_queue.h"
 
@@ -24,6 +25,14 @@ auto sorter_for(const plan::GpuSort& sort) {
   return sort.wide_keys ? sort_keys_of<std::uint64_t> : sort_keys_of<std::uint32_t>;
 }
 
+/// With no workspace, only sets `bytes`.
+void sum_in_place(void* workspace, std::size_t& bytes, std::uint32_t* words, std::int64_t count,
+                  Stream stream) {
+  check(cub::DeviceScan::InclusiveSum(workspace, bytes, words, words, static_cast<Position>(count),
+                                      stream.handle),
+        "number the groups");
+}
+
 }  // namespace
 
 std::size_t StreamQueue::sort_workspace_bytes(const plan::GpuSort& sort, std::int64_t entries) {
@@ -37,6 +46,17 @@ Pairs StreamQueue::sort(const GroupJob& job) {
   const bool moved = sorter_for(job.sort)(job.workspace, bytes, job.make.pairs, job.spare,
                                           job.make.entries, job.sort.key_bits, stream_);
   return moved ? job.spare : job.make.pairs;
+}
+
+std::size_t StreamQueue::running_sum_workspace_bytes(std::int64_t count) {
+  std::size_t bytes = 0;
+  sum_in_place(nullptr, bytes, nullptr, count, stream_);
+  return bytes;
+}
+
+void StreamQueue::running_sum(std::uint32_t* words, std::int64_t count, void* workspace,
+                              std::size_t workspace_bytes) {
+  sum_in_place(workspace, workspace_bytes, words, count, stream_);
 }
 
 }  // namespace strew::cuda

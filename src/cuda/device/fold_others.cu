@@ -1,4 +1,4 @@
-// The kernels that fold sorted products, maxima and widening sums.
+// The kernels that fold sorted products and maxima, and those that widen.
 
 #include "cuda/device/launch.cuh"
 

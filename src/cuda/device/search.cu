@@ -53,9 +53,4 @@ std::int64_t StreamQueue::least(const FindLargestIndex& body) {
   return search(body, [] {});
 }
 
-void StreamQueue::download(void* to, const void* from, std::size_t bytes) {
-  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream_.handle), "read an index");
-  check(cudaStreamSynchronize(stream_.handle), "read an index");
-}
-
 }  // namespace strew::cuda

@@ -37,4 +37,13 @@ void StreamQueue::launch_kernel(const void* kernel, const Grid& grid, void** arg
   has_launched_ = true;
 }
 
+void StreamQueue::transfer(void* to, const void* from, std::size_t bytes) {
+  refuse_capture(stream_, "it has to wait for a copy to or from the host");
+  if (bytes == 0) return;
+  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_.handle), "copy an array");
+  wait();
+}
+
+void StreamQueue::wait() { check(cudaStreamSynchronize(stream_.handle), "finish its work"); }
+
 }  // namespace strew::cuda

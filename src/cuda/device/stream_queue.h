@@ -22,16 +22,24 @@ class StreamQueue final : public Queue {
   void launch(const FoldJob& job) override;
   void launch(const FullLoadJob& job) override;
   void launch(const JoinJob& job) override;
+  void launch(const SoftmaxJob& job) override;
+  void launch(const DotJob& job) override;
   void launch(const MakePairs& body) override;
   void launch(const FindSpans& body) override;
   void launch(const SortJob& job) override;
+  void launch(const SurveyGroups& body) override;
+  void launch(const KeepGroups& body) override;
 
   std::size_t sort_workspace_bytes(const plan::GpuSort& sort, std::int64_t entries) override;
   Pairs sort(const GroupJob& job) override;
+  std::size_t running_sum_workspace_bytes(std::int64_t count) override;
+  void running_sum(std::uint32_t* words, std::int64_t count, void* workspace,
+                   std::size_t workspace_bytes) override;
 
   std::int64_t least(const FindBadEntry& body, const std::function<void()>& meanwhile) override;
   std::int64_t least(const FindLargestIndex& body) override;
-  void download(void* to, const void* from, std::size_t bytes) override;
+  void transfer(void* to, const void* from, std::size_t bytes) override;
+  void wait() override;
 
   // The launcher of Queue's description, defined in launch.cuh.
   template <class Body>
@@ -54,6 +62,7 @@ class StreamQueue final : public Queue {
 
   void fold_sums(const FoldJob& job);
   void fold_others(const FoldJob& job);
+  void fold_positions(const FoldJob& job);
 
   template <class Body>
   std::int64_t search(const Body& body, const std::function<void()>& meanwhile);

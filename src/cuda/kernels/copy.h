@@ -3,6 +3,7 @@
 
 #include "cuda/kernels/groups.h"
 #include "cuda/kernels/index_reader.h"
+#include "cuda/kernels/slabs.h"
 #include "cuda/kernels/table.h"
 #include "plan/gpu_plan.h"
 
@@ -13,13 +14,15 @@ struct Copier {
   Table out;
   Table source;
   int unit_bytes;
-  int unit_columns;
-  std::int64_t row_units;
+  int unit_columns = 1;
+  Slabs units = {};
 };
 
-/// What item i of a CopyJob copies.
+/// What item i of a CopyJob copies. The routes that read `ids` come last.
 enum class Route : std::uint8_t {
   kFill,           ///< `fill` to row i.
+  kFillNamed,      ///< `fill` to row indices(i).
+  kFillDropped,    ///< `fill` to row i, if indices(i) is dropped.
   kGather,         ///< Row indices(i) to row i, or `fill` if it is dropped.
   kWinnerOfRow,    ///< Row ids[i] - 1 to row i, unless ids[i] is 0.
   kEntryIfWinner,  ///< Row i to row r = indices(i), if ids[r] is i + 1.
@@ -31,11 +34,17 @@ struct CopyJob {
   Route route;
   std::int64_t items;
   WideUnit fill = {};
-  const std::uint32_t* ids = nullptr;
+  Order ids = {};
   Keys keys = {};
   std::int64_t dropped_key = 0;
   IndexReader indices = {};
 };
+
+inline CopyJob clearing(std::uint32_t* words, std::int64_t count) {
+  return {{{reinterpret_cast<std::byte*>(words), sizeof(*words)}, {}, sizeof(*words)},
+          Route::kFill,
+          count};
+}
 
 /// A thread copies one unit of each of kIndexBatch rows.
 template <class U>
@@ -43,12 +52,12 @@ struct CopyRows {
   CopyJob job;
 
   STREW_PORTABLE std::int64_t step() const { return ceil_div(job.items, kIndexBatch); }
-  STREW_PORTABLE std::int64_t threads() const { return step() * job.copier.row_units; }
+  STREW_PORTABLE std::int64_t threads() const { return job.copier.units.threads(step()); }
 
   STREW_PORTABLE void operator()(std::int64_t thread) const {
     const auto& [out, source, unit_bytes, unit_columns, row_units] = job.copier;
-    const std::int64_t first = thread / row_units;
-    const std::int64_t unit = thread - first * row_units;
+    const auto [first, unit] = row_units.place(thread, step());
+    if (unit >= row_units.blocks) return;
     IndexBatch to;
     IndexBatch from;
     find_rows({first, step(), job.items}, to, from);
@@ -68,32 +77,32 @@ struct CopyRows {
   }
 
   STREW_PORTABLE void find_rows(const Entries& items, IndexBatch& to, IndexBatch& from) const {
-    IndexBatch named = {};
-    if (job.route == Route::kGather || job.route == Route::kEntryIfWinner) {
-      job.indices.rows(items, named);
-    }
+    const Route route = job.route;
+    IndexBatch named;
+    job.indices.rows(items, named);
     STREW_UNROLL
     for (int k = 0; k < kIndexBatch; ++k) {
       to[k] = items.has(k) ? items[k] : kNoRow;
-      from[k] = job.route == Route::kGather ? named[k] : kNoRow;
+      from[k] = route == Route::kGather ? named[k] : kNoRow;
+      if (route == Route::kFillNamed || route == Route::kEntryIfWinner) to[k] = named[k];
+      if (route == Route::kFillDropped && named[k] != kNoRow) to[k] = kNoRow;
     }
-    if (job.ids == nullptr) return;
+    if (route < Route::kWinnerOfRow) return;
     STREW_UNROLL
     for (int k = 0; k < kIndexBatch; ++k) {
-      if (job.route == Route::kEntryIfWinner) to[k] = named[k];
-      if (to[k] != kNoRow) from[k] = job.ids[to[k]];
+      if (to[k] != kNoRow) from[k] = job.ids[static_cast<Position>(to[k])];
     }
     STREW_UNROLL
     for (int k = 0; k < kIndexBatch; ++k) {
       if (to[k] == kNoRow) continue;
       bool copies = false;
-      if (job.route == Route::kLastSorted) {
+      if (route == Route::kLastSorted) {
         to[k] = job.keys[items[k]];
         const bool is_last = items[k] + 1 == job.items || job.keys[items[k] + 1] != to[k];
         copies = is_last && to[k] != job.dropped_key;
       } else {
         --from[k];
-        copies = job.route == Route::kWinnerOfRow ? from[k] != kNoRow : from[k] == items[k];
+        copies = route == Route::kWinnerOfRow ? from[k] != kNoRow : from[k] == items[k];
       }
       if (!copies) to[k] = from[k] = kNoRow;
     }
@@ -148,7 +157,7 @@ struct CopyLastUpdates {
     const std::int64_t part = static_cast<int>(team) % job.teams_per_entry;
     const std::int64_t step = std::int64_t{job.teams_per_entry} * kThreads;
     STREW_NO_UNROLL
-    for (std::int64_t unit = part * kThreads + thread; unit < row_units; unit += step) {
+    for (std::int64_t unit = part * kThreads + thread; unit < row_units.blocks; unit += step) {
       const std::int64_t column = unit * unit_columns;
       out.put(out.at(shared.row, column), source.get<U>(source.at(entry, column)));
     }

@@ -23,7 +23,7 @@ struct FoldLoadedTable {
   FullLoadJob job;
 
   STREW_PORTABLE std::int64_t teams() const { return job.teams; }
-  STREW_PORTABLE int row_units() const { return static_cast<int>(job.fold.column_blocks); }
+  STREW_PORTABLE int row_units() const { return static_cast<int>(job.fold.slabs.blocks); }
   STREW_PORTABLE std::size_t shared_bytes() const {
     return sizeof(Storage) * job.source_rows * row_units();
   }
@@ -52,12 +52,10 @@ struct FoldLoadedTable {
 
 template <class Launcher>
 void dispatch(const FullLoadJob& job, Launcher& launcher) {
-  visit_rule<Reduction::kAdd>(job.fold.fold, [&]<class Rule>(Rule) {
-    if constexpr (RealFloat<typename Rule::In>) {
-      if (job.fold.wide) return launcher.teams(FoldLoadedTable<Rule, kWideLanes<Rule>>{job});
-      launcher.teams(FoldLoadedTable<Rule, 1>{job});
-    }
-  });
+  visit_float_lanes(job.fold.fold.dtype, job.fold.wide,
+                    [&]<class T, int kLanes>(Packet<T, kLanes>) {
+                      launcher.teams(FoldLoadedTable<Arithmetic<Reduction::kAdd, T>, kLanes>{job});
+                    });
 }
 
 }  // namespace strew::cuda

@@ -1,4 +1,4 @@
-// The steps before and after the sort that together make Groups.
+// The steps before and after the sort that together make RowGroups.
 #pragma once
 
 #include "cuda/kernels/groups.h"
@@ -15,19 +15,21 @@ struct Pairs {
 
 /// Turns each entry into a key and a payload, and clears the spans of the rows.
 struct MakePairs {
-  Pairs pairs;
+  Pairs pairs = {};  ///< It may have no keys.
   std::int64_t entries;
-  std::int64_t rows;
-  Span* row_spans;
-  plan::Payload payload;
-  std::int64_t value_bytes;  ///< For Payload::kValue, as is `source`.
-  Table source;
+  Order order = {};  ///< In which the entries are taken.
+  std::int64_t rows = 0;
+  Span* row_spans = nullptr;
+  plan::Payload payload = plan::Payload::kEntry;
+  std::int64_t value_bytes = 0;  ///< For Payload::kValue, as is `source`.
+  Table source = {};
   EntryReader indices;
 
   STREW_PORTABLE std::int64_t threads() const { return Entries::threads_for(entries); }
 
   STREW_PORTABLE void operator()(std::int64_t thread) const {
-    const Entries batch = Entries::of_thread(thread, entries);
+    Entries batch = Entries::of_thread(thread, entries);
+    batch.order = order.ids;
     IndexBatch to;
     IndexBatch from;
     indices.rows(batch, to, from);
@@ -39,8 +41,9 @@ struct MakePairs {
     STREW_UNROLL
     for (int k = 0; k < kIndexBatch; ++k) {
       if (!batch.has(k)) break;
-      pairs.keys.set(batch[k], to[k] == kNoRow ? rows : to[k]);
-      pairs.payloads[batch[k]] =
+      if (pairs.keys.base != nullptr)
+        pairs.keys.set(batch.place(k), to[k] == kNoRow ? rows : to[k]);
+      pairs.payloads[batch.place(k)] =
           static_cast<std::uint32_t>(payload == plan::Payload::kEntry ? batch[k] : from[k]);
     }
     if (row_spans == nullptr) return;
@@ -58,13 +61,13 @@ struct MakePairs {
   }
 };
 
-/// Fills in the spans of Groups from its sorted keys.
+/// Fills in the spans of RowGroups from its sorted keys.
 struct FindSpans {
-  Groups groups;
+  RowGroups groups;
 
   STREW_PORTABLE std::int64_t threads() const {
     if (groups.row_spans != nullptr) return Entries::threads_for(groups.entries() + 1);
-    return groups.mark_spans != nullptr ? 2 * groups.runs.marks() : 0;
+    return groups.mark_spans != nullptr ? 2 * ceil_div(groups.entries(), kRunLength) : 0;
   }
 
   STREW_PORTABLE void operator()(std::int64_t thread) const {
@@ -92,10 +95,10 @@ struct FindSpans {
   }
 
   STREW_PORTABLE void search_from_mark(std::int64_t mark, bool forward) const {
-    const std::int64_t position = mark << groups.runs.bits;
+    const std::int64_t position = mark * kRunLength;
     const std::int64_t row = groups.keys[position];
     // A row of more than one run reaches half a run from here, on one side or the other.
-    const std::int64_t half = groups.runs.length() / 2;
+    const std::int64_t half = kRunLength / 2;
     std::int64_t border = 0;
     if (row != groups.rows && (key_at(position - half) == row || key_at(position + half) == row)) {
       border = groups.keys.first_after(forward ? row : row - 1, forward ? position : 0,

@@ -1,6 +1,7 @@
 // The entries in the order of their output rows, and how to find a row's runs in that order.
 #pragma once
 
+#include "core/index_array.h"
 #include "core/reduction.h"
 #include "cuda/kernels/memory.h"
 
@@ -12,6 +13,15 @@ static_assert(1 << kLevelBits == kRunLength);
 
 /// A place in sorted order.
 using Position = std::uint32_t;
+
+/// The entry, or the source row, at each position.
+struct Order {
+  const std::uint32_t* ids = nullptr;  ///< If null, each position is its own id.
+
+  STREW_PORTABLE std::uint32_t operator[](Position position) const {
+    return ids != nullptr ? ids[position] : position;
+  }
+};
 
 /// Output rows, in 32 or 64 bits.
 struct Keys {
@@ -56,8 +66,8 @@ struct alignas(8) Span {
 
 /// Piece `number` of a row that is cut into pieces of one length.
 struct Piece {
-  std::int64_t row = 0;
-  Span span = {0, 0};  ///< Of the whole row; empty if there is no such piece.
+  std::int64_t row = kNoRow;  ///< If there is no such piece.
+  Span span = {0, 0};         ///< Of the whole row.
   std::int64_t number = 0;
 };
 
@@ -68,14 +78,15 @@ struct Piece {
 struct Cut {
   int bits;
   std::int64_t entries;
+  std::int64_t longest;  ///< No row has more entries.
 
   STREW_PORTABLE std::int64_t length() const { return std::int64_t{1} << bits; }
   STREW_PORTABLE std::int64_t pieces(std::int64_t count) const {
     return (count + length() - 1) >> bits;
   }
   STREW_PORTABLE std::int64_t marks() const { return pieces(entries); }
-  STREW_PORTABLE std::int64_t slots() const { return entries > length() ? 2 * marks() : 0; }
-  STREW_PORTABLE Cut next_level() const { return {bits + kLevelBits, entries}; }
+  STREW_PORTABLE std::int64_t slots() const { return longest > length() ? 2 * marks() : 0; }
+  STREW_PORTABLE Cut next_level() const { return {bits + kLevelBits, entries, longest}; }
 
   STREW_PORTABLE std::int64_t slot(Span row, std::int64_t number) const {
     const std::int64_t mark = pieces(row.begin) + number;
@@ -83,17 +94,21 @@ struct Cut {
   }
 };
 
-struct Groups {
+struct RowGroups {
   /// Dropped entries have the key `rows`, and so come last.
   Keys keys = {};
   std::int64_t rows = 0;
   Cut runs = {};
   /// One per row, or null where that would be out of proportion to the entries.
   Span* row_spans = nullptr;
-  /// Otherwise one per mark of `runs`: that of the row which covers it, unless the row is short.
+  /// Otherwise one per kRunLength positions: that of the first one's row, unless the row is short.
   Span* mark_spans = nullptr;
 
   STREW_PORTABLE std::int64_t entries() const { return runs.entries; }
+
+  STREW_PORTABLE bool key_changes_at(std::int64_t position) const {
+    return position == 0 || keys[position - 1] != keys[position];
+  }
 
   /// The piece that has this slot.
   STREW_PORTABLE Piece piece(Cut cut, std::int64_t slot) const {
@@ -101,7 +116,7 @@ struct Groups {
     const std::int64_t mark = (spare ? slot - cut.marks() : slot) << cut.bits;
     const std::int64_t row = keys[mark];
     if (row == rows) return {};
-    const Span span = row_spans != nullptr ? row_spans[row] : mark_spans[mark >> runs.bits];
+    const Span span = row_spans != nullptr ? row_spans[row] : mark_spans[mark >> kLevelBits];
     if (span.size() <= cut.length()) return {};
     const std::int64_t number = ((mark - span.begin) >> cut.bits) + (spare ? 1 : 0);
     const bool exists = number < cut.pieces(span.size()) && cut.slot(span, number) == slot;
@@ -111,7 +126,7 @@ struct Groups {
   /// The row that begins at a position, if one does and it is a single run.
   STREW_PORTABLE Piece short_row_at(std::int64_t position) const {
     const std::int64_t row = keys[position];
-    if (row == rows || (position > 0 && keys[position - 1] == row)) return {};
+    if (row == rows || !key_changes_at(position)) return {};
     // Most rows here have one entry, so the search begins nearby.
     std::int64_t reach = 1;
     for (; position + reach < entries() && keys[position + reach] == row; reach *= 2) {

@@ -11,14 +11,18 @@ inline constexpr int kIndexBatch = 4;
 
 using IndexBatch = Several<std::int64_t, kIndexBatch>;
 
-/// kIndexBatch entries, `step` apart, as far as they lie before `end`.
+/// The entries at kIndexBatch places, `step` apart, as far as those lie before `end`.
 struct Entries {
   std::int64_t first;
   std::int64_t step;
   std::int64_t end;
+  const std::uint32_t* order = nullptr;  ///< The entry at each place, if not the place itself.
 
-  STREW_PORTABLE std::int64_t operator[](int k) const { return first + k * step; }
-  STREW_PORTABLE bool has(int k) const { return (*this)[k] < end; }
+  STREW_PORTABLE std::int64_t place(int k) const { return first + k * step; }
+  STREW_PORTABLE bool has(int k) const { return place(k) < end; }
+  STREW_PORTABLE std::int64_t operator[](int k) const {
+    return order != nullptr ? order[place(k)] : place(k);
+  }
 
   /// Deals out `count` entries so that a warp's reads coalesce, and neighbouring warps have
   /// neighbouring entries.

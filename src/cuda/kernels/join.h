@@ -9,10 +9,12 @@ namespace strew::cuda {
 
 struct JoinJob {
   Fold fold;  ///< A sum, product or maximum of the output's dtype.
-  Groups groups;
+  RowGroups groups;
   Cut cut;
   Slots totals;  ///< Of `cut`.
   Slots next_totals;
+  /// If it has a base, a row's total goes to the row's first slot here, and not to the output.
+  Slots results;
   Output output;
 };
 
@@ -20,7 +22,9 @@ struct JoinJob {
 template <class Rule>
 struct JoinTotals {
   using Acc = typename Rule::Acc;
-  static constexpr int kBatch = sizeof(Acc) == 4 ? 64 : 32;
+  static constexpr int kBatch = sizeof(Acc) == 4                        ? 64
+                                : sizeof(Acc) <= 8 && !kIsLocated<Rule> ? 32
+                                                                        : 16;
 
   JoinJob job;
 
@@ -39,18 +43,20 @@ struct JoinTotals {
     }
     if (first.span.size() == 0 || first.number % kRunLength != 0) return;
 
-    Totals<Rule, 1> totals = {{join(first, column)}, 0};
+    Totals<Rule, 1> totals = {{join(first, column)}, {}};
     if constexpr (Totals<Rule, 1>::kDivides) {
       if (output.sums_weights()) {
         totals.weight = join(first, output.weight_column(column));
       }
     }
     const Cut next = job.cut.next_level();
-    if (first.span.size() <= next.length()) {
-      totals.finish(output, first.row, column, first.span.size());
-    } else {
+    if (first.span.size() > next.length()) {
       totals.save(output, job.next_totals, next.slot(first.span, first.number / kRunLength),
                   column);
+    } else if (job.results.base != nullptr) {
+      totals.save(output, job.results, job.groups.runs.slot(first.span, 0), column);
+    } else {
+      totals.finish(output, first.row, column, first.span.size());
     }
   }
 
@@ -80,7 +86,12 @@ struct JoinTotals {
 template <class Launcher>
 void dispatch(const JoinJob& job, Launcher& launcher) {
   visit_mirrored_rule<Reduction::kAdd, Reduction::kMul, Reduction::kMax>(
-      job.fold, [&]<class Rule>(Rule) { launcher.threads(JoinTotals<Rule>{job}); });
+      job.fold, [&]<class Rule>(Rule) {
+        if constexpr (Rule::kReduction == Reduction::kMax) {
+          if (job.output.finds_positions()) return launcher.threads(JoinTotals<Located<Rule>>{job});
+        }
+        launcher.threads(JoinTotals<Rule>{job});
+      });
 }
 
 }  // namespace strew::cuda

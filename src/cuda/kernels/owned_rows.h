@@ -1,7 +1,8 @@
 // A small float sum in one launch: each team picks its own row's entries out of all the indices.
 #pragma once
 
-#include "cuda/kernels/totals.h"
+#include "cuda/kernels/index_reader.h"
+#include "cuda/kernels/run_reader.h"
 #include "plan/gpu_plan.h"
 
 namespace strew::cuda {
@@ -97,7 +98,7 @@ struct FoldOwnedRows {
   /// The few threads that fold a long row would otherwise wait for memory once per batch.
   STREW_PORTABLE void prefetch_row(std::int64_t row, std::int64_t column) const {
     const Table& source = job.input.source;
-    if (source.row_axes != nullptr || source.column_axes != nullptr) return;
+    if (!source.is_linear()) return;
     const std::int64_t end = lesser(column + job.team_columns, job.output.columns);
     STREW_NO_UNROLL
     for (; column < end; column += 32 / sizeof(typename Rule::In)) {
@@ -133,8 +134,8 @@ struct FoldOwnedRows {
     const auto begin = static_cast<Position>(run * kRunLength);
     const auto end = lesser<Position>(begin + kRunLength, shared.count);
     if (begin >= end) return;
-    totals = RunFolder<Rule, 1, kBatch>(job.input, job.input.source, job.output, ids, column)
-                 .fold({begin, end}, run == 0, shared.row, column);
+    totals = total_of_run<Rule, 1, kBatch>(job.input, job.input.source, job.output, {ids},
+                                           {begin, end}, run == 0, shared.row, column);
   }
 
   STREW_PORTABLE void join_runs(int thread, std::int64_t column, const Shared& shared) const {

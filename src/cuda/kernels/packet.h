@@ -58,4 +58,16 @@ struct Packet {
   }
 };
 
+template <class T>
+inline constexpr int kWideLanes = sizeof(WideUnit) / sizeof(T);
+
+/// Calls visit(Packet{}) for a wide packet of a real float, or for one of a single element.
+template <class Visitor>
+void visit_float_lanes(DType dtype, bool wide, Visitor visit) {
+  visit_real_float(dtype, [&]<class T>(std::type_identity<T>) {
+    if (wide) return visit(Packet<T, kWideLanes<T>>{});
+    visit(Packet<T, 1>{});
+  });
+}
+
 }  // namespace strew::cuda

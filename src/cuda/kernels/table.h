@@ -8,22 +8,26 @@ namespace strew::cuda {
 
 /// Axes::offset as a loop that is not unrolled, since each kernel has several copies of it.
 STREW_PORTABLE std::int64_t offset_along(const Axes* axes, std::int64_t position) {
+  if (axes->rank == 0) return 0;
   std::int64_t bytes = 0;
   STREW_NO_UNROLL
-  for (int axis = axes->rank - 1; axis >= 0; --axis) {
+  for (int axis = axes->rank - 1; axis > 0; --axis) {
     const std::int64_t size = axes->sizes[axis];
     const auto rest = static_cast<std::int64_t>(static_cast<std::uint64_t>(position) / size);
     bytes += (position - rest * size) * axes->strides[axis];
     position = rest;
   }
-  return bytes;
+  return bytes + position * axes->strides[0];
 }
 
 struct Table {
   std::byte* base = nullptr;
   std::int64_t row_stride = 0;
   std::int64_t column_stride = 0;
-  /// In device memory, for axes that one stride does not describe; otherwise null.
+  /// If not 0, the columns come in batches of so many, as they do around a middle axis.
+  std::int64_t batch_columns = 0;
+  std::int64_t batch_stride = 0;
+  /// In device memory, for axes that these strides do not describe; otherwise null.
   const Axes* row_axes = nullptr;
   const Axes* column_axes = nullptr;
   bool aligned = true;
@@ -34,12 +38,19 @@ struct Table {
 
   /// The address of a column in row 0.
   STREW_PORTABLE std::byte* column_base(std::int64_t column) const {
-    return base +
-           (column_axes == nullptr ? column * column_stride : offset_along(column_axes, column));
+    if (column_axes != nullptr) return base + offset_along(column_axes, column);
+    if (batch_columns == 0) return base + column * column_stride;
+    const auto batch =
+        static_cast<std::int64_t>(static_cast<std::uint64_t>(column) / batch_columns);
+    return base + batch * batch_stride + (column - batch * batch_columns) * column_stride;
   }
 
   STREW_PORTABLE std::byte* at(std::int64_t row, std::int64_t column) const {
     return column_base(column) + row_offset(row);
+  }
+
+  STREW_PORTABLE bool is_linear() const {
+    return batch_columns == 0 && row_axes == nullptr && column_axes == nullptr;
   }
 
   /// Whether the rows of a column can be read with no more than a multiplication.

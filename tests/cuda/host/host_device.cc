@@ -15,6 +15,15 @@ class HostBackend final : public ops::GpuBackend {
     return run_on(queue_, problem, context);
   }
 
+  GroupingOrFault group(const Problem& problem, bool compact, const Context& context) override {
+    return group_on(queue_, problem, compact, context);
+  }
+
+  void transfer(void* to, const void* from, std::size_t bytes, Device /*device*/,
+                const Context& /*context*/) override {
+    queue_.transfer(to, from, bytes);
+  }
+
   std::int64_t largest_index(const IndexArray& indices, std::int64_t count, Device /*device*/,
                              const Context& /*context*/) override {
     return largest_index_on(queue_, indices, count);
@@ -31,6 +40,10 @@ class HostBackend final : public ops::GpuBackend {
   }
 
  private:
+  std::shared_ptr<void> lasting_memory(std::size_t bytes, Device /*device*/) override {
+    return device_memory(bytes);
+  }
+
   std::shared_ptr<void> own_scratch(std::size_t bytes, Device /*device*/,
                                     const Context& /*context*/) override {
     return device_memory(bytes);
@@ -43,7 +56,7 @@ class HostBackend final : public ops::GpuBackend {
 
 std::shared_ptr<std::byte> device_memory(std::size_t bytes) {
   static constexpr std::align_val_t kAlignment{256};
-  return {static_cast<std::byte*>(operator new(bytes, kAlignment)),
+  return {static_cast<std::byte*>(std::memset(operator new(bytes, kAlignment), kJunk, bytes)),
           [](std::byte* memory) { operator delete(memory, kAlignment); }};
 }
 

@@ -41,20 +41,33 @@ void HostQueue::run_teams(std::int64_t teams, int phases, int threads, std::size
 void HostQueue::launch(const cuda::UploadProblem& body) { threads(body); }
 void HostQueue::launch(const cuda::MakePairs& body) { threads(body); }
 void HostQueue::launch(const cuda::FindSpans& body) { threads(body); }
+void HostQueue::launch(const cuda::SurveyGroups& body) { threads(body); }
+void HostQueue::launch(const cuda::KeepGroups& body) { threads(body); }
 void HostQueue::launch(const cuda::CopyJob& job) { dispatch(job, *this); }
 void HostQueue::launch(const cuda::LastUpdatesJob& job) { dispatch(job, *this); }
 void HostQueue::launch(const cuda::AtomicsJob& job) { dispatch(job, *this); }
 void HostQueue::launch(const cuda::OwnedRowsJob& job) { dispatch(job, *this); }
 void HostQueue::launch(const cuda::FullLoadJob& job) { dispatch(job, *this); }
 void HostQueue::launch(const cuda::JoinJob& job) { dispatch(job, *this); }
+void HostQueue::launch(const cuda::SoftmaxJob& job) { dispatch(job, *this); }
+void HostQueue::launch(const cuda::DotJob& job) { dispatch(job, *this); }
 
 void HostQueue::launch(const cuda::FoldJob& job) {
   cuda::dispatch_sums(job, *this);
   cuda::dispatch_others(job, *this);
+  cuda::dispatch_positions(job, *this);
+}
+
+std::size_t HostQueue::running_sum_workspace_bytes(std::int64_t /*count*/) { return 0; }
+
+void HostQueue::running_sum(std::uint32_t* words, std::int64_t count, void* /*workspace*/,
+                            std::size_t /*workspace_bytes*/) {
+  std::partial_sum(words, words + count, words);
 }
 
 template <class Body>
 std::int64_t HostQueue::least_of(const Body& body) {
+  wait();
   std::int64_t least = cuda::kNotFound;
   shuffled(body.threads(), [&](std::int64_t thread) { least = std::min(least, body(thread)); });
   return least;
@@ -69,8 +82,11 @@ std::int64_t HostQueue::least(const cuda::FindBadEntry& body,
 
 std::int64_t HostQueue::least(const cuda::FindLargestIndex& body) { return least_of(body); }
 
-void HostQueue::download(void* to, const void* from, std::size_t bytes) {
+void HostQueue::transfer(void* to, const void* from, std::size_t bytes) {
   copy_bytes(to, from, bytes);
+  wait();
 }
+
+void HostQueue::wait() { ++tally.waits; }
 
 }  // namespace strew::test

@@ -16,8 +16,16 @@ inline constexpr int kJunk = 0xa5;
 /// From 0 up to `count`.
 std::vector<std::int64_t> counting(std::int64_t count);
 
+struct Tally {
+  int launches = 0;  ///< Other than sorts and searches.
+  int sorted_tiles = 0;
+  int waits = 0;
+};
+
 class HostQueue final : public cuda::Queue {
  public:
+  static inline Tally tally;
+
   /// The fewest multiprocessors that give the sort more than one squad.
   plan::GpuMachine machine() const override { return {.multiprocessors = 9}; }
 
@@ -29,25 +37,35 @@ class HostQueue final : public cuda::Queue {
   void launch(const cuda::FoldJob& job) override;
   void launch(const cuda::FullLoadJob& job) override;
   void launch(const cuda::JoinJob& job) override;
+  void launch(const cuda::SoftmaxJob& job) override;
+  void launch(const cuda::DotJob& job) override;
   void launch(const cuda::MakePairs& body) override;
   void launch(const cuda::FindSpans& body) override;
   void launch(const cuda::SortJob& job) override;
+  void launch(const cuda::SurveyGroups& body) override;
+  void launch(const cuda::KeepGroups& body) override;
 
   std::size_t sort_workspace_bytes(const plan::GpuSort& sort, std::int64_t entries) override;
   cuda::Pairs sort(const cuda::GroupJob& job) override;
+  std::size_t running_sum_workspace_bytes(std::int64_t count) override;
+  void running_sum(std::uint32_t* words, std::int64_t count, void* workspace,
+                   std::size_t workspace_bytes) override;
 
   std::int64_t least(const cuda::FindBadEntry& body,
                      const std::function<void()>& meanwhile) override;
   std::int64_t least(const cuda::FindLargestIndex& body) override;
-  void download(void* to, const void* from, std::size_t bytes) override;
+  void transfer(void* to, const void* from, std::size_t bytes) override;
+  void wait() override;
 
   template <class Body>
   void threads(const Body& body) {
+    ++tally.launches;
     shuffled(body.threads(), std::cref(body));
   }
 
   template <class Body>
   void teams(const Body& body) {
+    ++tally.launches;
     run_teams(body.teams(), Body::kPhases, Body::kThreads, body.shared_bytes(), std::cref(body));
   }
 

@@ -51,6 +51,7 @@ class HostTeam {
 
   void rank(PerThread<Items<std::uint32_t>>& keys, cuda::DigitOf digits,
             PerThread<Items<int>>& ranks, PerThread<int>& firsts) {
+    ++HostQueue::tally.sorted_tiles;
     std::array<int, SortLayout::kThreads> next = {};
     for (const auto& items : keys.values) {
       for (const std::uint32_t key : items) ++next[digits.Digit(key)];
@@ -129,6 +130,7 @@ std::size_t HostQueue::sort_workspace_bytes(const plan::GpuSort& /*sort*/,
 
 /// Like a radix sort, this looks at key_bits only, and leaves nothing of use in the other buffer.
 cuda::Pairs HostQueue::sort(const cuda::GroupJob& job) {
+  ++tally.sorted_tiles;
   const cuda::Pairs& made = job.make.pairs;
   const std::uint64_t mask = ~std::uint64_t{0} >> (64 - job.sort.key_bits);
   std::vector<std::int64_t> order = counting(job.make.entries);

@@ -36,8 +36,9 @@ Array result_at_far_end(const Call& small, std::int64_t height, Strategy strateg
 
 TEST(GpuHuge, ACallTouchesOnlyTheRowsThatItNames) {
   Random random(0);
-  for (const Operator op : {Operator::kAdd, Operator::kMax, Operator::kUpdate, Operator::kGatherNd,
-                            Operator::kSegmentSum, Operator::kSegmentMean}) {
+  for (const Operator op :
+       {Operator::kAdd, Operator::kMax, Operator::kUpdate, Operator::kGatherNd,
+        Operator::kGatherDot, Operator::kSparseSum, Operator::kSparseMean, Operator::kSparseMax}) {
     for (const std::int64_t height :
          {std::int64_t{INT32_MAX}, std::int64_t{UINT32_MAX}, (std::int64_t{1} << 32) + 100}) {
       for (const std::int64_t columns : {1, 3, 4}) {
@@ -48,7 +49,7 @@ TEST(GpuHuge, ACallTouchesOnlyTheRowsThatItNames) {
             .columns = columns,
             .source_rows = kOpenRows,
             .spread = Spread::kHot,
-            .weights = op == Operator::kSegmentMean ? Weights::kPerEntry : Weights::kNone,
+            .weights = op == Operator::kSparseMean ? Weights::kPerEntry : Weights::kNone,
             .destination = is_scatter(op) ? Destination::kInPlace : Destination::kFresh,
             .seed = random.bits()};
         const Call small = build(recipe);
