@@ -60,11 +60,12 @@ def to_numpy(result: Tensor) -> Array:
 
 
 def to_tensor(array: Array | Tensor) -> Tensor:
+    """On PyTorch's default device. On the CPU it shares the array's memory."""
     if isinstance(array, Tensor):  # The inputs of bench.gpu.
         return array
     if array.dtype.name == "bfloat16":
-        return torch.from_numpy(array.view("int16")).view(torch.bfloat16)
-    return torch.from_numpy(array)
+        return torch.as_tensor(array.view("int16")).view(torch.bfloat16)
+    return torch.as_tensor(array)
 
 
 def _flatten(inputs: Inputs) -> Callable[[], None]:
