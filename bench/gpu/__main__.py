@@ -11,12 +11,14 @@ import torch
 
 from bench.gpu.inputs import host_inputs
 from bench.gpu.measure import Extras, hot_and_uniform, measure
+from bench.gpu.operators import measure_operator
 from bench.gpu.report import report, wrong_results
 from bench.gpu.timing import copy_bandwidth
 from bench.lab import usable_cpus
 from bench.libraries import with_pytorch
+from bench.operators.cases import CASES
 from bench.reports.markdown import Record
-from bench.workloads import WORKLOADS, workload
+from bench.workloads import WORKLOADS, rescaled, workload
 
 
 def _measure_scale(names: list[str], seed: int, scale: int, extras: Extras) -> list[Record]:
@@ -32,10 +34,19 @@ def _measure_scale(names: list[str], seed: int, scale: int, extras: Extras) -> l
     return records
 
 
+def _measure_operators(names: list[str], seed: int, extras: Extras) -> list[Record]:
+    records = []
+    for name in names:
+        print(f"Measuring {name}", file=sys.stderr)
+        records.append(measure_operator(rescaled(CASES[name], seed), extras))
+    return records
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.gpu", description="strew on a GPU.")
     add = parser.add_argument
-    add("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS), metavar="NAME")
+    names = [*WORKLOADS, *CASES]
+    add("--workloads", nargs="+", choices=names, default=names, metavar="NAME")
     add("--scales", nargs="+", type=int, default=[1, 16], help="multiples of the index count")
     add("--seed", type=int, default=0, help="sets the sizes and the inputs")
     add("--no-check", dest="check", action="store_false", help="do not compare with the CPU")
@@ -50,15 +61,17 @@ def main() -> None:
         sys.exit("PyTorch finds no GPU")
 
     extras = Extras(args.check, args.peers, args.strategies, args.profile)
+    workloads = [name for name in args.workloads if name in WORKLOADS]
+    operators = [name for name in args.workloads if name in CASES]
+    scales = args.scales if workloads else []
     result = {
         "gpu": torch.cuda.get_device_name(),
         "pytorch": with_pytorch.configure(usable_cpus()),
         "seed": args.seed,
         "checked": args.check,
         "bandwidth": copy_bandwidth(),
-        "scales": {
-            scale: _measure_scale(args.workloads, args.seed, scale, extras) for scale in args.scales
-        },
+        "scales": {scale: _measure_scale(workloads, args.seed, scale, extras) for scale in scales},
+        "operators": _measure_operators(operators, args.seed, extras),
     }
     args.json.parent.mkdir(parents=True, exist_ok=True)
     args.json.write_text(json.dumps(result))

@@ -1,5 +1,6 @@
 """One workload on the GPU."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,9 +12,9 @@ from torch import Tensor
 import strew
 from bench.case import Case
 from bench.gpu.inputs import GpuInputs
-from bench.gpu.timing import device_seconds, host_seconds, kernel_seconds
+from bench.gpu.timing import device_seconds, host_seconds, kernel_seconds, nothing
 from bench.inputs import Inputs
-from bench.libraries import Run, with_pytorch
+from bench.libraries import Run, Setup, with_pytorch
 from bench.reports.markdown import Record
 
 # Up to this size a call is also timed by the host's clock.
@@ -54,7 +55,8 @@ def measure(case: Case, drawn: dict[Case, Inputs], extras: Extras) -> Record:
         }
     if extras.peers:
         inputs.ease_for_pytorch()
-        record["pytorch"] = _time_pytorch(inputs, is_small)
+        runs = set_up(with_pytorch.calls(inputs))
+        record["pytorch"] = best_in_each_mode(runs, inputs.reset, is_small)
     return record
 
 
@@ -101,12 +103,19 @@ def _time_strew(inputs: GpuInputs, checker: Checker | None, extras: Extras) -> R
     return record
 
 
-def _time_pytorch(inputs: GpuInputs, is_small: bool) -> dict[str, Record]:
-    """Its best call in each mode. A call that a mode or dtype does not allow raises."""
+def set_up(calls: Mapping[str, Setup]) -> dict[str, Run]:
+    """PyTorch's calls, but for those that it does not have for the dtype or on a GPU."""
     runs = {}
-    for label, setup in with_pytorch.calls(inputs).items():
+    for label, setup in calls.items():
         with suppress(RuntimeError, TypeError):
             runs[label] = setup()
+    return runs
+
+
+def best_in_each_mode(
+    runs: Mapping[str, Run], reset: Run = nothing, is_small: bool = False
+) -> dict[str, Record]:
+    """A call that a mode does not allow raises, and a mode that allows none is left out."""
     best = {}
     torch.utils.deterministic.fill_uninitialized_memory = False
     for mode in ("deterministic", "default"):
@@ -115,7 +124,9 @@ def _time_pytorch(inputs: GpuInputs, is_small: bool) -> dict[str, Record]:
         for label, run in runs.items():
             give_up_at = 2 * min(times.values(), default=float("inf"))
             with suppress(RuntimeError):
-                times[label] = device_seconds(run, inputs.reset, give_up_at)
+                times[label] = device_seconds(run, reset, give_up_at)
+        if not times:
+            continue
         call = min(times, key=lambda label: times[label])
         best[mode] = {"call": call, "seconds": times[call], "calls": times}
         if is_small:

@@ -20,6 +20,10 @@ MOST_CALLS = 25
 COPY_BYTES = 2 << 30
 
 
+def nothing() -> None:
+    pass
+
+
 @cache
 def _evictor() -> Tensor:
     return torch.ones(EVICTION_BYTES // 4, device="cuda")
@@ -37,7 +41,7 @@ def _time_calls(run: Run, reset: Run, calls: int) -> float:
     return float(median(start.elapsed_time(end) for start, end in spans)) / 1e3
 
 
-def device_seconds(run: Run, reset: Run, give_up_at: float = float("inf")) -> float:
+def device_seconds(run: Run, reset: Run = nothing, give_up_at: float = float("inf")) -> float:
     """The median time between events around a call, with nothing of its own in the cache.
 
     `reset` comes before each, untimed. The first call loads kernels and fills the allocator. The
@@ -63,10 +67,10 @@ def host_seconds(run: Run, calls: int = 200) -> float:
 def copy_bandwidth() -> float:
     """Bytes read and written per second."""
     source, target = torch.rand((2, COPY_BYTES // 4), device="cuda")
-    return 2 * COPY_BYTES / device_seconds(lambda: target.copy_(source), lambda: None)
+    return 2 * COPY_BYTES / device_seconds(lambda: target.copy_(source))
 
 
-def kernel_seconds(run: Run, reset: Run, calls: int = 3) -> dict[str, float]:
+def kernel_seconds(run: Run, reset: Run = nothing, calls: int = 3) -> dict[str, float]:
     """The time that a call spends in each of strew's kernels, by a short name."""
     with profile(activities=[ProfilerActivity.CUDA]) as profiler:
         _time_calls(run, reset, calls)
