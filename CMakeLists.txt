@@ -31,6 +31,10 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fno-fast-math;-ffp-contract=off;
 if(STREW_SANITIZE)
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-O1;-g1;-fsanitize=address,undefined;-fno-sanitize-recover=all>")
   add_link_options(-fsanitize=address,undefined)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    # The programs in C need the checks of the library's C++ too.
+    add_link_options(-fsanitize-link-c++-runtime -lstdc++)
+  endif()
 endif()
 
 add_subdirectory(src)
