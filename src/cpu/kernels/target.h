@@ -9,6 +9,7 @@
 #define HWY_COMPILE_ONLY_STATIC
 #define HWY_DISABLE_PCLMUL_AES
 #define HWY_BASELINE_TARGETS STREW_HWY_TARGET
+#define HWY_IS_DEBUG_BUILD 0  // Its assertions call libhwy, which strew does not link.
 
 #include <hwy/cache_control.h>
 #include <hwy/highway.h>
