@@ -1,5 +1,9 @@
 """`out`, arguments that are not tensors, autocast, and bad input."""
 
+import subprocess
+import sys
+import weakref
+
 import numpy as np
 import pytest
 import torch
@@ -179,3 +183,24 @@ def test_indices_that_turn_bad_raise_in_the_backward_pass():
     ids[2] = 0
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         result.backward()
+
+
+def test_a_groups_is_freed_after_use():
+    groups = strew.Groups(IDS)
+    st.segment_mean(torch.ones(6, requires_grad=True), groups).sum().backward()
+    reference = weakref.ref(groups)
+    del groups
+    assert reference() is None
+
+
+def test_a_groups_made_before_strew_torch_is_imported():
+    program = """
+import sys, torch, strew
+groups = strew.Groups([0, 1, 1])
+assert "strew.torch" not in sys.modules
+data = torch.ones(3, requires_grad=True)
+strew.segment_mean(data, groups).sum().backward()
+print(data.grad.tolist())
+"""
+    output = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert output == "[1.0, 0.5, 0.5]\n"

@@ -180,3 +180,13 @@ def test_a_saved_program_outlives_its_groups():
 def test_symbolic_tracing():
     traced = torch.fx.symbolic_trace(lambda data, ids: st.segment_max(data, ids, 4))
     assert_same_as_eager(traced, st.segment_max, torch.randn(6, requires_grad=True), IDS)
+
+
+@pytest.mark.filterwarnings("error:.*strew._core.direct")
+def test_a_graph_break_at_an_operator_keeps_the_gradient():
+    def function(data, ids):
+        return st.segment_mean(data * 2, ids)
+
+    with torch._dynamo.config.patch(capture_dynamic_output_shape_ops=False):
+        broken = compiled(function, fullgraph=False)
+        assert_same_as_eager(broken, function, torch.randn(6, requires_grad=True), IDS)

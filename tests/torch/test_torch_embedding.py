@@ -140,3 +140,9 @@ def test_a_compiled_model_keeps_its_sparse_gradient():
 def test_bad_input(changes, error, message):
     with pytest.raises(error, match=message):
         st.embedding_bag(**{"input": INPUT, "weight": table(), "offsets": OFFSETS} | changes)
+
+
+def test_a_padding_index_is_not_cut_to_the_type_of_the_input():
+    weight = torch.randn(300, 2)
+    result = st.embedding_bag(T([[1]], dtype=torch.uint8), weight, padding_idx=257)
+    assert_equal(result[0], weight[1])

@@ -44,7 +44,7 @@ def embedding_bag(
         whole(input), whole(offsets), per_sample_weights, include_last_offset
     )
     if padding_idx is not None:
-        bags = drop_entries(bags, bags.shape[0], indices == padding_idx % weight.shape[0])
+        bags = drop_entries(bags, bags.shape[0], indices.long() == padding_idx % weight.shape[0])
 
     op = ops.sparse_segment[mode]
     if max_norm is not None:

@@ -9,6 +9,7 @@ from torch import Tensor
 from strew import Groups
 from strew.torch._call import is_eager
 from strew.torch._indices import GroupIds, Index, ids_of
+from strew.torch._private import never_compiled
 from strew.torch._registration import LIBRARY
 
 
@@ -65,6 +66,7 @@ def _check(offsets: Tensor, entries: int, label: str, whole: bool) -> None:
         )
 
 
+@never_compiled
 def _ids(offsets: Tensor, entries: int, label: str, whole: bool) -> Tensor:
     return ids_of(_group(offsets, entries, label, whole)).to(torch.int64, copy=True)
 

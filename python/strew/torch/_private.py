@@ -55,5 +55,5 @@ def quick_apply(function: Any) -> Callable[..., Any]:
 
 
 def never_compiled(function: F) -> F:
-    """As torch.compiler.disable, which would take seconds to import the compiler."""
+    """As torch.compiler.disable, but the compiler is imported only at the first call."""
     return cast(F, torch._disable_dynamo(function))

@@ -33,6 +33,8 @@ def _schema(op: Operator) -> str:
     return f"{op.name}({', '.join(parameters)}) -> {returns}"
 
 
+# After a graph break, Dynamo would try to compile the kernels themselves.
+@_private.never_compiled
 def _compute(op: Operator, *flat: Any) -> Any:
     return op.kernel(*op.revived(op.unflatten(flat)))
 
@@ -49,6 +51,7 @@ def _record(function: Any, op: Operator, *flat: Any) -> Any:
     return function.apply(op, *op.unflatten(flat))
 
 
+@_private.never_compiled
 def _autograd(op: Operator, *flat: Any) -> Any:
     needed = any(value is not None and value.requires_grad for value in flat[: op.values])
     if (needed and torch.is_grad_enabled()) or _private.in_forward_mode():
@@ -57,11 +60,13 @@ def _autograd(op: Operator, *flat: Any) -> Any:
         return op.registered(*flat)
 
 
+@_private.never_compiled
 def _transformed(op: Operator, *flat: Any) -> Any:
     # This key comes before autocast's, whose casts the transforms must see.
     return _record(Transformed, op, *_autocast.promote(op, flat))
 
 
+@_private.never_compiled
 def _promoted(op: Operator, *flat: Any) -> Any:
     promoted = _autocast.promote(op, flat)
     with _private.without_autocast():
