@@ -38,6 +38,7 @@ add_library(strew STATIC
   cpu/stream.cc
   cpu/stream_tables.cc
   cpu/threads.cc
+  cpu/weights.cc
   ops/addressing.cc
   ops/call.cc
   ops/cpu_backend.cc
@@ -48,14 +49,18 @@ add_library(strew STATIC
   ops/scatter.cc
   ops/segment.cc
   plan/arrange.cc
+  plan/arrange_segments.cc
+  plan/arrange_stream.cc
   plan/batches.cc
   plan/cost.cc
   plan/pass_cost.cc
   plan/plan.cc
   plan/planner.cc
+  plan/prefetch.cc
   plan/published.cc
   plan/scratch.cc
-  plan/softmax_tables.cc)
+  plan/softmax_tables.cc
+  plan/tiles.cc)
 target_include_directories(strew PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" PRIVATE .)
 target_compile_options(strew PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno;-fno-semantic-interposition>")

@@ -16,10 +16,10 @@ Outcome run_batches(const Execution& execution) {
       (problem.targets.present ? problem.targets : problem.sources).base =
           execution.piece(&plan::ScratchLayout::kept_rows);
     }
-    const Execution part = {
-        problem,           first.schedule,    execution.stats,
-        execution.kernels, execution.context, execution.piece(&plan::ScratchLayout::tables, worker),
-        &first.machine};
+    const Execution part = {problem,           first.schedule,
+                            execution.stats,   execution.kernels,
+                            execution.context, execution.piece(&plan::ScratchLayout::inner, worker),
+                            &first.machine};
     const Range batches = plan::share(whole.batches, schedule.column_parts, worker);
     for (std::int64_t batch = batches.begin; batch < batches.end; ++batch) {
       for (Matrix Problem::*matrix : plan::kBatchedMatrices) {

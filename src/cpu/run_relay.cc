@@ -43,12 +43,12 @@ RunRelay::RunRelay(const Execution& execution, int part)
     : execution_(execution),
       part_(part),
       table_(stream_table(execution, execution.tile(part))),
-      sizes_(*execution.piece<plan::RelaySizes>(&ScratchLayout::cuts, part - 1)),
-      head_states_(execution.piece<std::uint16_t>(&ScratchLayout::row_marks, part - 1)),
-      head_rows_(execution.piece<Id>(&ScratchLayout::pairs, 2 * (part - 1))),
-      head_sources_(execution.piece<Id>(&ScratchLayout::pairs, 2 * part - 1)),
-      run_rows_(execution.piece<Id>(&ScratchLayout::side_slots, part - 1)),
-      run_values_(execution.piece(&ScratchLayout::slots, part - 1),
+      sizes_(*execution.piece<plan::RelaySizes>(&ScratchLayout::relay_sizes, part - 1)),
+      head_states_(execution.piece<std::uint16_t>(&ScratchLayout::head_states, part - 1)),
+      head_rows_(execution.piece<Id>(&ScratchLayout::head_lists, 2 * (part - 1))),
+      head_sources_(execution.piece<Id>(&ScratchLayout::head_lists, 2 * part - 1)),
+      run_rows_(execution.piece<Id>(&ScratchLayout::run_rows, part - 1)),
+      run_values_(execution.piece(&ScratchLayout::run_values, part - 1),
                   plan::partial_row_bytes(execution.problem), table_.item_bytes()),
       drain_(drain_for(execution.problem.fold)) {}
 

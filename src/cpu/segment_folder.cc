@@ -49,7 +49,7 @@ SegmentFolder<Id>::SegmentFolder(const Execution& execution, int tile, const Win
       is_weighted_(problem_.fold.reduction == Reduction::kWeightedAdd && !takes_heads_together_),
       origin_(origin_of(problem_.start)),
       kernel_(kernel_for(problem_, execution.kernels)),
-      weights_(problem_.fold.partial_dtype()) {}
+      weights_(execution, tile) {}
 
 template <class Id>
 void SegmentFolder<Id>::fold_whole(Batch<Id>& batch) {
@@ -69,7 +69,7 @@ void SegmentFolder<Id>::fold_whole(Batch<Id>& batch) {
                              {execution_.start_of_segments(), out.ids, out.prefetch},
                              out,
                              {execution_.positions(), out.ids},
-                             weight_rows(batch)};
+                             weights_.rows(batch)};
   for_each_head(
       [&](std::int64_t head, Range columns) { run(job_for(batch, head), columns, operands); });
   widen_positions(batch, operands.winners);
@@ -94,7 +94,7 @@ void SegmentFolder<Id>::fold_pieces(Batch<Id>& batch, std::int64_t first_slot, s
            start,
            {slots().from(slot + done, 0)},
            {winner_slots().from(slot + done, 0)},
-           weight_rows(batch)});
+           weights_.rows(batch)});
     }
   });
   widen_positions(batch, {winner_slots().from(slot, 0)});
@@ -108,6 +108,7 @@ void SegmentFolder<Id>::join_pieces(Id row, std::int64_t slot, std::int64_t leng
   const Selection<Id> total = {slots().from(slot, 0)};
   join_rows(join, total.window.from(0, columns_.begin), pieces, columns_.size());
 
+  Accumulators counts(problem_.fold.partial_dtype());
   FoldJob job;
   job.segments = 1;
   job.starts = kZeros.data();
@@ -119,7 +120,7 @@ void SegmentFolder<Id>::join_pieces(Id row, std::int64_t slot, std::int64_t leng
       join_rows(join, masses, pieces, 1);
       job.masses = masses.rows();
     } else if (job.divisor != Divisor::kNone) {
-      job.masses = weights_.from_counts(1, [&](std::int64_t /*segment*/) { return length; });
+      job.masses = counts.from_counts(1, [&](std::int64_t /*segment*/) { return length; });
     }
     run(job, columns, {total, total, {execution_.out(), &row}, total, total});
   });
@@ -183,74 +184,12 @@ template <class Id>
 FoldJob SegmentFolder<Id>::job_for(const Batch<Id>& batch, std::int64_t head) {
   return {.segments = batch.segments,
           .starts = batch.starts.data(),
-          .weights = is_weighted_ ? read_weights(batch, head) : nullptr,
+          .weights = is_weighted_ ? weights_.read(batch, head) : nullptr,
           .origin = origin_,
           .divisor = problem_.divisor,
           .positions = batch.by_position(source_, 0).listed().ids,
           .first_position = batch.is_reordered ? 0 : batch.first,
           .lookahead = batch.lookahead};
-}
-
-template <class Id>
-const std::byte* SegmentFolder<Id>::read_weights(const Batch<Id>& batch, std::int64_t head) {
-  const std::int64_t count = batch.entries();
-  const Selection<Id> weights = weight_rows(batch).from_column(head);
-  const std::int64_t item_bytes = weights.window.item_bytes();
-  const Window wide = weights_.window();
-  const bool widens = is_half(problem_.weight_dtype);
-  Window narrow = weights.window;
-  if (weights.ids || !narrow.transposed().is_dense()) {
-    // Halves wait behind the floats that they will become.
-    narrow = {wide.at(widens ? kBlock : 0, 0), item_bytes, item_bytes};
-    copy_rows<Id>(execution_.kernels, {narrow}, weights, count, 1);
-  }
-  if (!widens) return narrow.at(0, 0);
-  widen_weights(wide.at(0, 0), narrow.at(0, 0), count);
-  return wide.at(0, 0);
-}
-
-template <class Id>
-void SegmentFolder<Id>::pack_heads(FoldJob& job, const Selection<Id>& weights, Range entries,
-                                   Range columns, BlockList<std::uint32_t>& column_heads) const {
-  const std::int64_t width = problem_.columns / problem_.heads;
-  std::uint32_t head = 0;
-  for (std::int64_t i = 0, left = width - columns.begin % width; i < columns.size(); ++i) {
-    column_heads[i] = head;
-    if (--left == 0) {
-      ++head;
-      left = width;
-    }
-  }
-  job.column_heads = column_heads.data();
-  job.heads = column_heads[columns.size() - 1] + 1;
-
-  const std::int64_t item_bytes = weights.window.item_bytes();
-  const bool widens = is_half(problem_.weight_dtype);
-  std::byte* const wide = execution_.piece(&ScratchLayout::packs, plan::kFoldPacks * tile_ + 2);
-  std::byte* const packed = widens ? wide + execution_.schedule.scratch.packs.piece_bytes : wide;
-  copy_rows<Id>(execution_.kernels, {{packed, job.heads * item_bytes, item_bytes}},
-                weights.from_position(entries.begin).from_column(columns.begin / width),
-                entries.size(), job.heads);
-  if (widens) widen_weights(wide, packed, entries.size() * job.heads);
-  job.weights = wide - entries.begin * job.heads * problem_.partial_item_bytes();
-}
-
-template <class Id>
-void SegmentFolder<Id>::widen_weights(std::byte* to, std::byte* from, std::int64_t count) const {
-  const ListedRows halves = {{from}, kZeros.data()};
-  execution_.kernels.fold(problem_.fold)({.segments = 1,
-                                          .starts = kZeros.data(),
-                                          .columns = count,
-                                          .source = halves,
-                                          .origin = Origin::kOutRow,
-                                          .start = halves,
-                                          .out = {{to}, kZeros.data()},
-                                          .writes_partials = true});
-}
-
-template <class Id>
-Selection<Id> SegmentFolder<Id>::weight_rows(const Batch<Id>& batch) const {
-  return batch.by_position({problem_.weights, item_size(problem_.weight_dtype)}, kPositionPrefetch);
 }
 
 template <class Id>
@@ -300,7 +239,6 @@ void SegmentFolder<Id>::run_packed(FoldJob job, Range columns, const Operands& o
       std::min(execution_.schedule.scratch.packs.piece_bytes /
                    std::max(entries * widest_input, job.segments * widest_result),
                takes_heads_together_ ? kBlock : columns.size());
-  BlockList<std::uint32_t> column_heads;
 
   for (std::int64_t column = columns.begin; column < columns.end; column += width) {
     job.columns = std::min(width, columns.end - column);
@@ -331,8 +269,8 @@ void SegmentFolder<Id>::run_packed(FoldJob job, Range columns, const Operands& o
     job.out = place_for(operands.out, 1);
     if (problem_.finds_positions) job.winners = place_for(operands.winners, 2);
     if (takes_heads_together_) {
-      pack_heads(job, operands.weights, {first_entry, first_entry + entries},
-                 {column, column + job.columns}, column_heads);
+      weights_.pack_heads(job, operands.weights, {first_entry, first_entry + entries},
+                          {column, column + job.columns});
     }
     kernel_(job);
     write(operands.out, 1);

@@ -1,8 +1,8 @@
-// Turns segments into FoldJobs for one tile: weights, and packing where the layout needs it.
+// Turns segments into FoldJobs for one tile, with packing where the layout needs it.
 #pragma once
 
-#include "cpu/accumulators.h"
 #include "cpu/ordered_entries.h"
+#include "cpu/weights.h"
 
 namespace strew::cpu {
 
@@ -51,13 +51,6 @@ class SegmentFolder {
   Selection<Id> source_rows(const Batch<Id>& batch) const;
   /// A job on all of a batch, without its operands.
   FoldJob job_for(const Batch<Id>& batch, std::int64_t head);
-  /// The weights of a batch as consecutive accumulators.
-  const std::byte* read_weights(const Batch<Id>& batch, std::int64_t head);
-  /// Packs the weights that some entries have for `columns`, and points the job at them.
-  void pack_heads(FoldJob& job, const Selection<Id>& weights, Range entries, Range columns,
-                  BlockList<std::uint32_t>& column_heads) const;
-  void widen_weights(std::byte* to, std::byte* from, std::int64_t count) const;
-  Selection<Id> weight_rows(const Batch<Id>& batch) const;
   void run(FoldJob job, Range columns, const Operands& operands);
   /// The same where the kernel cannot reach an operand in place.
   void run_packed(FoldJob job, Range columns, const Operands& operands);
@@ -77,7 +70,7 @@ class SegmentFolder {
   bool is_weighted_;  ///< By one weight for all columns of a job.
   Origin origin_;
   FoldRows kernel_;
-  Accumulators weights_;
+  Weights<Id> weights_;
 };
 
 }  // namespace strew::cpu

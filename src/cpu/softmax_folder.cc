@@ -120,7 +120,7 @@ Window SoftmaxFolder<Id>::slots(std::int64_t item_bytes) const {
 template <class Id>
 Window SoftmaxFolder<Id>::long_maxima(std::int64_t first_slot) const {
   const std::int64_t item_bytes = problem_.source_item_bytes();
-  const Window all(execution_.piece(&ScratchLayout::side_slots), problem_.columns * item_bytes,
+  const Window all(execution_.piece(&ScratchLayout::maxima), problem_.columns * item_bytes,
                    item_bytes);
   return all.from(first_slot / 2, 0);
 }

@@ -58,13 +58,13 @@ Outcome softmax_by_tables(const Execution& execution) {
   const Window values = contiguous(problem.source.base, problem.source_item_bytes());
   const Window out = contiguous(problem.out.base, problem.source_item_bytes());
   const Window maxima =
-      contiguous(execution.piece(&ScratchLayout::side_slots), problem.source_item_bytes());
+      contiguous(execution.piece(&ScratchLayout::maxima), problem.source_item_bytes());
   const Window sums =
-      contiguous(execution.piece(&ScratchLayout::slots), problem.partial_item_bytes());
+      contiguous(execution.piece(&ScratchLayout::sums), problem.partial_item_bytes());
   const Window terms =
       plan::out_holds_terms(problem)
           ? out
-          : contiguous(execution.piece(&ScratchLayout::strips), problem.partial_item_bytes());
+          : contiguous(execution.piece(&ScratchLayout::terms), problem.partial_item_bytes());
 
   plan::SoftmaxSteps steps({problem, *execution.machine, execution.stats}, workers);
   const auto fold = [&](plan::SoftmaxSteps::Step& step, const Window& table, const Window& source) {
@@ -72,7 +72,7 @@ Outcome softmax_by_tables(const Execution& execution) {
     step.problem.source.base = source.at(0, 0);
     step.problem.out.base = table.at(0, 0);
     execute({step.problem, step.schedule, steps.stats, execution.kernels, execution.context,
-             execution.piece(&ScratchLayout::tables)});
+             execution.piece(&ScratchLayout::inner)});
   };
   const SoftmaxKernels& kernels = execution.kernels.softmax(problem.fold.dtype);
   fold(steps.max, maxima, values);

@@ -68,26 +68,42 @@ struct Region {
   std::int64_t piece_bytes = 0;
 };
 
-/// Only the regions of the schedule's method take up space. Some methods put those of another to
-/// a like use; see scratch.cc.
+/// Only the regions of the schedule's method take up space.
 struct ScratchLayout {
-  Region kept_rows;       ///< A 32-bit row per entry.
-  Region proof_counts;    ///< Per checking worker.
-  Region tables;          ///< Per private table: partial results, last writers, or all that another
-                          ///< schedule needs.
-  Region run_counts;      ///< Per column part.
-  Region row_counts;      ///< For divisors; per column part or private table.
-  Region row_marks;       ///< Likewise, a byte for whether a row has any entry.
-  Region earlier_counts;  ///< Per slice that count_earlier_entries() takes.
-  Region run_totals;      ///< Per tile.
-  Region pairs;           ///< The two buffers of the sort.
-  Region digit_counts;    ///< Per sorting worker.
+  Region kept_rows;     ///< A 32-bit row per entry.
+  Region proof_counts;  ///< Per checking worker.
+  Region packs;         ///< One or more per tile: rows that the kernels cannot reach in place.
+  Region strips;        ///< Per tile.
+  Region inner;         ///< Per schedule that runs within this one at a time.
+
+  // Streams.
+  Region tables;      ///< Per private table: partial results, or last writers.
+  Region run_counts;  ///< Per column part or private table.
+  Region row_counts;  ///< Likewise, for divisors.
+  Region row_marks;   ///< Likewise, a byte for whether a row has any entry.
+  Region run_totals;  ///< Per tile, or one for a relay.
+
+  // A relay: the counts are per slice, and the rest per share after the first.
+  Region earlier_counts;
+  Region relay_sizes;
+  Region head_states;
+  Region head_lists;  ///< Two each.
+  Region run_rows;
+  Region run_values;
+
+  // Segments.
+  Region pairs;         ///< The two buffers of the sort.
+  Region digit_counts;  ///< Per sorting worker.
   Region cuts;
   Region long_segments;
   Region slots;       ///< Partial results of the pieces of long segments.
-  Region side_slots;  ///< The sums of their weights, their winners, or a softmax's maxima.
-  Region packs;       ///< One or more per tile: rows that the kernels cannot reach in place.
-  Region strips;      ///< Per tile.
+  Region side_slots;  ///< The sums of their weights, or their winners.
+
+  // A softmax: per long segment, or with tables per row.
+  Region maxima;
+  Region sums;
+  Region terms;  ///< Per entry.
+
   std::int64_t bytes = 0;
 };
 

@@ -30,23 +30,23 @@ void lay_out_relays(const Problem& problem, const Schedule& schedule, ScratchLay
   const std::int64_t runs = entries / kRunLength + 1;
   reserve(layout, &ScratchLayout::earlier_counts, relays * slices_per_share(schedule), 1,
           4 * problem.rows + kTileGap);
-  reserve(layout, &ScratchLayout::cuts, relays, 1, sizeof(RelaySizes));
-  reserve(layout, &ScratchLayout::row_marks, relays, problem.rows, 2);
-  reserve(layout, &ScratchLayout::pairs, 2 * relays, heads, 4);
-  reserve(layout, &ScratchLayout::side_slots, relays, runs, 4);
-  reserve(layout, &ScratchLayout::slots, relays, runs, partial_row_bytes(problem));
+  reserve(layout, &ScratchLayout::relay_sizes, relays, 1, sizeof(RelaySizes));
+  reserve(layout, &ScratchLayout::head_states, relays, problem.rows, 2);
+  reserve(layout, &ScratchLayout::head_lists, 2 * relays, heads, 4);
+  reserve(layout, &ScratchLayout::run_rows, relays, runs, 4);
+  reserve(layout, &ScratchLayout::run_values, relays, runs, partial_row_bytes(problem));
 }
 
 void lay_out_softmax_tables(const Problem& problem, const Schedule& schedule,
                             ScratchLayout& layout) {
   reserve(layout, &ScratchLayout::kept_rows, 1, problem.entries, 4);
-  reserve(layout, &ScratchLayout::side_slots, 1, problem.rows,
+  reserve(layout, &ScratchLayout::maxima, 1, problem.rows,
           problem.columns * problem.source_item_bytes());
-  reserve(layout, &ScratchLayout::slots, 1, problem.rows, partial_row_bytes(problem));
+  reserve(layout, &ScratchLayout::sums, 1, problem.rows, partial_row_bytes(problem));
   if (!out_holds_terms(problem))
-    reserve(layout, &ScratchLayout::strips, 1, problem.entries, partial_row_bytes(problem));
+    reserve(layout, &ScratchLayout::terms, 1, problem.entries, partial_row_bytes(problem));
   reserve(layout, &ScratchLayout::packs, schedule.row_parts, 1, kTuning.softmax_part_bytes);
-  reserve(layout, &ScratchLayout::tables, 1, 1, schedule.inner_scratch);
+  reserve(layout, &ScratchLayout::inner, 1, 1, schedule.inner_scratch);
 }
 
 void lay_out_stream(const Problem& problem, const Schedule& schedule, ScratchLayout& layout) {
@@ -114,7 +114,7 @@ void lay_out_segments(const Problem& problem, const Schedule& schedule, ScratchL
     } else if (problem.finds_positions) {
       reserve(layout, &ScratchLayout::side_slots, 1, 2 * pieces + 1, 8 * problem.columns);
     } else if (problem.softmax != Softmax::kNone) {
-      reserve(layout, &ScratchLayout::side_slots, 1, pieces,
+      reserve(layout, &ScratchLayout::maxima, 1, pieces,
               problem.columns * problem.source_item_bytes());
     }
   }
@@ -164,7 +164,7 @@ void lay_out_scratch(const Problem& problem, Schedule& schedule) {
   } else if (schedule.method == Method::kDot) {
     lay_out_packs(problem, schedule, layout);
   } else if (schedule.method == Method::kBatches) {
-    reserve(layout, &ScratchLayout::tables, schedule.column_parts, 1, schedule.inner_scratch);
+    reserve(layout, &ScratchLayout::inner, schedule.column_parts, 1, schedule.inner_scratch);
   } else if (schedule.method == Method::kLastWriter) {
     reserve(layout, &ScratchLayout::tables, schedule.row_parts, problem.rows, 4);
   } else if ((schedule.bypasses_caches || schedule.transposes_out) &&
