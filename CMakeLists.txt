@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.24)
-project(strew VERSION 0.1.0 LANGUAGES CXX)
+project(strew VERSION 0.2.0 LANGUAGES CXX)
 
 option(STREW_BUILD_TESTS "Build the C++ tests" OFF)
 option(STREW_BUILD_PYTHON "Build the Python extension" OFF)

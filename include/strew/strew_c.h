@@ -29,7 +29,7 @@ enum {
 /// The message of this thread's latest failure, or "". It lasts until the thread's next failure.
 const char* strew_last_error(void);
 
-/// Such as "0.1.0".
+/// Such as "0.2.0".
 const char* strew_version(void);
 
 // Arrays. These are DLPack's structs and numbers under names of strew's own, so that any dlpack.h

@@ -2,5 +2,5 @@
 cmake_minimum_required(VERSION 3.24)
 project(consumer LANGUAGES ${LANGUAGE})
 
-find_package(strew 0.1 REQUIRED COMPONENTS ${KIND})
+find_package(strew 0.2 REQUIRED COMPONENTS ${KIND})
 include(programs.cmake)
