@@ -54,7 +54,7 @@ def _measure(name: str, setting: Setting, lab: Lab, ours: Worker, rounds: int) -
         # In a new process, no memory kept from an earlier call can hide any.
         with closing(Worker(LIBRARY, threads)) as fresh:
             fresh.ask(requests.load, name, setting, threads)
-            record[way]["peak_bytes"] = fresh.ask(requests.peak_bytes, way)
+            record[way] |= fresh.ask(requests.peak_bytes, way)
     return record
 
 
@@ -69,10 +69,11 @@ def report(result: Record) -> str:
                     way,
                     markdown.milliseconds(found["seconds"]) if found["agrees"] else "wrong",
                     markdown.times(markdown.ratio(found["seconds"], first["seconds"])),
-                    markdown.figure(markdown.ratio(found.get("peak_bytes"), 2**20)),
+                    markdown.figure(markdown.ratio(found.get("step_bytes"), 2**20)),
+                    markdown.figure(markdown.ratio(found.get("total_bytes"), 2**20)),
                 ]
             )
-    header = ["Job", "Way", "ms", "Over strew", "Peak MiB"]
+    header = ["Job", "Way", "ms", "Over strew", "Peak MiB", "With set-up"]
     return markdown.page(markdown.setting(result), markdown.table(header, rows))
 
 

@@ -45,15 +45,26 @@ def turn(_: object, way: str, seconds: float, warm_below: float) -> float:
     return time_turn(_steps[way], seconds, warm_below)
 
 
-def peak_bytes(_: object, way: str) -> int:
-    """How far the set-up and one step raise the resident memory above that of the inputs."""
+def peak_bytes(_: object, way: str) -> dict[str, int]:
+    """How far a first step raises the resident memory, and how far it does with the set-up."""
     # The first backward pass of a process imports more of PyTorch.
     torch.ones(1, requires_grad=True).clone().backward(torch.ones(1))
+    with_inputs = _forget_peak()
+    step = _ways[way]()
+    set_up_peak, with_set_up = _kibibytes("VmHWM"), _forget_peak()
+    step()
+    peak = _kibibytes("VmHWM")
+    return {
+        "step_bytes": 1024 * (peak - with_set_up),
+        "total_bytes": 1024 * (max(peak, set_up_peak) - with_inputs),
+    }
+
+
+def _forget_peak() -> int:
+    """The KiB that are resident, once the C library has given back what is free."""
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
-    before = _kibibytes("VmRSS")
-    _ways[way]()()
-    return 1024 * (_kibibytes("VmHWM") - before)
+    return _kibibytes("VmRSS")
 
 
 def _kibibytes(field: str) -> int:

@@ -30,5 +30,5 @@ def test_the_command(tmp_path, capsys):
     path = tmp_path / "training.json"
     main(["--jobs", "neighbour-max", "--scale", "0.02", "--rounds", "1", "--json", str(path)])
     ways = json.loads(path.read_text())["jobs"]["neighbour-max"]
-    assert ways["gather and scatter"]["peak_bytes"] > 0
+    assert ways["gather and scatter"]["step_bytes"] > 0
     assert "| neighbour-max | strew, Groups" in capsys.readouterr().out

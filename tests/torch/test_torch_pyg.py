@@ -21,6 +21,7 @@ LAYERS = {
     "mean": lambda: pyg.nn.SAGEConv(4, 3),
     "max": lambda: pyg.nn.GraphConv(4, 3, aggr="max"),
     "gat": lambda: pyg.nn.GATConv(4, 3, heads=2),
+    "gin": lambda: pyg.nn.GINConv(torch.nn.Linear(4, 3)),
     "several": lambda: pyg.nn.SAGEConv(4, 3, aggr=["std", "softmax", "mul"]),
 }
 
@@ -31,13 +32,13 @@ def _unpatched_afterwards():
     st.unpatch_pyg()
 
 
-def nodes_of(result):
+def graph_of(result):
     found, todo = set(), [result.grad_fn]
     while todo:
         if (node := todo.pop()) is not None and node not in found:
             found.add(node)
             todo += [parent for parent, _ in node.next_functions]
-    return {node.name() for node in found}
+    return found
 
 
 @pytest.mark.parametrize("name", LAYERS)
@@ -49,9 +50,40 @@ def test_a_layer_made_before_the_patch_gives_the_same_through_strew(name, wrap):
     st.patch_pyg()
     ours = result_and_gradients(lambda x, *_: layer(x, edges), values)
     torch.testing.assert_close(ours, expected)
-    nodes = nodes_of(layer(values[0], edges))
+    nodes = {node.name() for node in graph_of(layer(values[0], edges))}
     assert "EagerBackward" in nodes
     assert not [node for node in nodes if "Scatter" in node]
+
+
+@pytest.mark.parametrize("name", ["gcn", "mean", "max", "gat", "gin"])
+def test_common_layers_are_one_operator_unless_a_hook_looks(name):
+    st.patch_pyg()
+    layer, x = LAYERS[name](), torch.randn(12, 4, requires_grad=True)
+    seen = []
+
+    def operators():
+        return {node.call[0].name for node in graph_of(layer(x, EDGES)) if hasattr(node, "call")}
+
+    fused = result_and_gradients(lambda x: layer(x, EDGES), [x])
+    assert any(operator.startswith("sparse") for operator in operators())
+    layer.register_message_forward_hook(lambda layer, inputs, output: seen.append(type(output)))
+    assert not any(operator.startswith("sparse") for operator in operators())
+    assert seen == [torch.Tensor]
+    separate = result_and_gradients(lambda x: layer(x, EDGES), [x])
+    assert_equal(fused[0], separate[0])
+    torch.testing.assert_close(fused, separate)
+
+
+@pytest.mark.parametrize("aggr", ["add", "mean", "max"])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_edge_weights(aggr, dtype):
+    layer, edges = pyg.nn.GraphConv(4, 3, aggr=aggr), EDGES.unique(dim=1)
+    values = torch.randn(12, 4), torch.rand(edges.shape[1]).to(dtype)
+    values = [value.requires_grad_() for value in values]
+    expected = result_and_gradients(lambda x, weights: layer(x, edges, weights), values)
+    st.patch_pyg()
+    ours = result_and_gradients(lambda x, weights: layer(x, edges, weights), values)
+    torch.testing.assert_close(ours, expected)
 
 
 def test_modules_that_import_by_name_before_or_after(tmp_path, monkeypatch):

@@ -49,6 +49,16 @@ def is_view(tensor: torch.Tensor) -> bool:
     return bool(tensor._is_view())
 
 
+def has_forward_hooks(module: torch.nn.Module) -> bool:
+    shared = torch.nn.modules.module
+    return bool(
+        module._forward_hooks
+        or module._forward_pre_hooks
+        or shared._global_forward_hooks
+        or shared._global_forward_pre_hooks
+    )
+
+
 def quick_apply(function: Any) -> Callable[..., Any]:
     """An autograd.Function's apply, without its Python checks for torch.func."""
     return cast(Callable[..., Any], super(torch.autograd.Function, function).apply)

@@ -1,6 +1,8 @@
 """Routes PyTorch Geometric's scatter, segment and softmax, and its gathers, through strew."""
 
 import sys
+from contextlib import suppress
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -11,6 +13,7 @@ from strew.torch._addressing import constant
 from strew.torch._call import is_eager
 from strew.torch._functions import gather, scatter_elements, segment_softmax
 from strew.torch._offsets import group_by_offsets
+from strew.torch._pyg_messages import Messages, can_defer, computed
 from strew.torch._registration import register_for_script
 from strew.torch.scatter import _compute
 from strew.torch.scatter._layout import Layout, size_for
@@ -71,6 +74,11 @@ def _plain(index: Tensor) -> Tensor:
 
 
 def _scatter(src: Tensor, index: Tensor, dim: int, dim_size: int | None, reduce: str) -> Tensor:
+    if isinstance(src, Messages):
+        fused = src.reduce(_REDUCTIONS.get(reduce), _plain(index), dim, dim_size)
+        if fused is not None:
+            return fused
+        src = src.tensor()
     fits = _serves(src, index) and index.dim() == 1 and -src.dim() <= dim < src.dim()
     if not fits or reduce not in _REDUCTIONS:
         return _originals["scatter"](src, index, dim, dim_size, reduce)
@@ -86,6 +94,7 @@ def _scatter(src: Tensor, index: Tensor, dim: int, dim_size: int | None, reduce:
 
 
 def _segment(src: Tensor, ptr: Tensor, reduce: str) -> Tensor:
+    src = computed(src)
     if not _serves(src, ptr) or _REDUCTIONS.get(reduce, "any") == "any":
         return _originals["segment"](src, ptr, reduce)
     return _compute.by_offsets(src, _plain(ptr), None, _REDUCTIONS[reduce])[0]
@@ -102,13 +111,20 @@ def _softmax(
     return segment_softmax(src, groups, axis=dim)
 
 
-def _select(layer: Any, src: Tensor, index: Tensor) -> Tensor:
+def _select(layer: Any, src: Tensor, index: Tensor) -> Any:
+    if _serves(src, index) and is_eager(src) and can_defer(layer, src):
+        # A bad index must raise here, as it would have: an aggregation rewords its errors.
+        with suppress(IndexError):
+            gather(constant(True, src.shape[:1], src, torch.bool), _plain(index))
+            return Messages(src, _plain(index), partial(_gather, layer, src, index))
+    return _gather(layer, src, index)
+
+
+def _gather(layer: Any, src: Tensor, index: Tensor) -> Tensor:
     """The gradient of this gather is the other half of a layer's scatters."""
     if _serves(src, index) and is_eager(src):
-        try:
+        with suppress(IndexError):  # PyTorch Geometric's own message speaks of edge_index.
             return gather(src, _plain(index), axis=layer.node_dim)
-        except IndexError:
-            pass  # PyTorch Geometric's own message speaks of edge_index.
     return _originals["select"](layer, src, index)
 
 
