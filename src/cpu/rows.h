@@ -30,7 +30,7 @@ class Window {
     if (uneven_) {
       moved.row_ += row;
       moved.column_ += column;
-    } else {
+    } else if (base_ != nullptr) {  // An operand that the call lacks stays null.
       moved.base_ = at(row, column);
     }
     return moved;
