@@ -14,7 +14,7 @@ constexpr StrewDType kOpaque = {3, 64, 1};
 /// Stores a new handle for what make(context) returns.
 template <class Make>
 StrewStatus create(const char* function, const StrewContext* context, StrewGroups** result,
-                   Make make) noexcept {
+                   Make make) {
   return guarded([&] {
     required(result, {function, "groups"});
     const Groups groups = make(function, Resources(context, function).context);
@@ -88,7 +88,8 @@ const StrewTensor* strew_groups_as_indices(const StrewGroups* groups) {
 }
 
 StrewStatus strew_groups_info(const StrewGroups* groups, StrewGroupsInfo* info) {
-  return guarded([&, function = __func__] {
+  const char* function = __func__;
+  return guarded([&] {
     const StrewGroups& handle = required(groups, {function, "groups"});
     const Dims& shape = handle.groups.shape();
     *info = {.size = sized(info, {function, "info"}).size,
@@ -102,7 +103,8 @@ StrewStatus strew_groups_info(const StrewGroups* groups, StrewGroupsInfo* info) 
 
 StrewStatus strew_groups_counts(const StrewGroups* groups, int64_t* counts,
                                 const StrewContext* context) {
-  return guarded([&, function = __func__] {
+  const char* function = __func__;
+  return guarded([&] {
     const Groups& source = required(groups, {function, "groups"}).groups;
     if (source.num_segments() > 0) required(counts, {function, "counts"});
     const Resources resources(context, function);

@@ -197,9 +197,7 @@ void edit_structs(CCall& call, StrewContext& context, Input& input) {
       const std::int64_t old = tensor.sizes.empty() ? 1 : tensor.sizes[axis];
       for (CTensor* each : tensors) {
         each->strides = nullptr;
-        for (int i = 0; i < each->sizes.size(); ++i) {
-          if (each->sizes[i] == old) each->sizes[i] = value;
-        }
+        std::replace(&each->sizes[0], &each->sizes[0] + each->sizes.size(), old, value);
       }
       if (call.num_segments == old) call.num_segments = value;
   }
