@@ -53,6 +53,17 @@ void pair_axes(IndexArray& array, EntryShape& entry_shape, const Addressing& add
   entry_shape.along = product(indices, {indexed.begin, entries.end - (rows.end - indexed.end)});
 }
 
+/// Shapes with no memory behind them may be of any size, and the planner's products would overflow.
+void check_is_plannable(std::string_view op, const Problem& problem) {
+  constexpr std::int64_t kMostElements = std::int64_t{1} << 48;
+  const std::int64_t rows = std::max({problem.entries, problem.rows, problem.source_rows});
+  if (std::max<std::int64_t>(rows, 1) >
+      kMostElements / std::max<std::int64_t>(problem.columns, 1)) {
+    fail<ValueError>(op, "no workspace is sized for more than 2^48 elements, but the call has ",
+                     rows, " rows of ", problem.columns);
+  }
+}
+
 }  // namespace
 
 void refuse_workspace(std::size_t needed, const Context& context) {
@@ -245,6 +256,7 @@ ConstView Call::copy_of(Named<ConstView> input) {
 }
 
 void Call::run() {
+  if (context_.shapes_only) check_is_plannable(op_, problem);
   if (const std::optional<BadIndex> bad = backend_.run(problem, context_)) report(*bad);
   if (context_.plan) context_.plan->scratch_bytes += copied_bytes_;
   if (returned_positions_) *returned_positions_ = std::move(positions_);

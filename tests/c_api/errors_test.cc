@@ -103,6 +103,14 @@ TEST_F(CErrors, RanksSizesAndStrides) {
   EXPECT_EQ(run(), refusal("data has -1 axes"));
 }
 
+TEST_F(CErrors, AQueryOfMoreThanAnyMemoryHolds) {
+  auto needs = sized<StrewNeeds>();
+  c_call.data->sizes[0] = c_call.out->sizes[0] = std::int64_t{1} << 48;
+  EXPECT_EQ(c_call.query(nullptr, &needs), STREW_OK);
+  c_call.data->sizes[0] = c_call.out->sizes[0] = std::int64_t{1} << 58;
+  EXPECT_EQ(c_call.query(nullptr, &needs), STREW_VALUE_ERROR);
+}
+
 TEST_F(CErrors, TheStrideOfAnAxisWithOneElementIsIgnored) {
   c_call.indices->strides = c_call.indices->steps.begin();
   c_call.indices->steps[1] = INT64_MIN;
