@@ -13,6 +13,11 @@ target_link_libraries(cuda_host_test PRIVATE strew_cuda_suite)
 # The bodies read memory as whatever type its alignment allows, as a GPU does.
 target_compile_options(cuda_host_test PRIVATE -O1 -fno-strict-aliasing)
 set_property(SOURCE host/huge_test.cc host/tally_test.cc PROPERTY COMPILE_OPTIONS -O0)
+if(STREW_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # With each check inline, the kernel bodies take about two minutes to compile.
+  set_property(SOURCE host/host_queue.cc PROPERTY COMPILE_OPTIONS
+    --param=asan-instrumentation-with-call-threshold=0 -fno-sanitize-address-use-after-scope)
+endif()
 
 if(NOT STREW_CUDA)
   target_sources(cuda_host_test PRIVATE
