@@ -26,12 +26,12 @@ compile = $(call configure,$1,$2) && cmake --build $(BUILD)/$1 --parallel $(JOBS
 parts = -DSTREW_CUDA=$(CUDA) -DSTREW_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(BIN)/python \
   -DSTREW_BUILD_TESTS=$1 -DSTREW_BUILD_BENCH=$2 -DSTREW_ONNXRUNTIME=$(wildcard $(ONNXRUNTIME))
 
-.PHONY: help demo build test test-full sanitize lint format bench sweep packages gpu-stage gpu-check clean
-.PHONY: test-wheel bench-training
+.PHONY: help demo build test test-full sanitize races portability lint format bench bench-training \
+  sweep packages test-wheel gpu-stage gpu-check clean
 .NOTPARALLEL:
 
 help:
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' Makefile
 
 demo: deps-build ## Aggregate over a graph, beside NumPy [EDGES=file]
 	$(call compile,release,$(call parts,OFF,OFF))
@@ -53,6 +53,18 @@ test-wheel: deps-build ## Test one wheel under two PyTorch versions [TORCH=requi
 sanitize: ## Run the C++ tests under AddressSanitizer and UBSan
 	$(call compile,sanitize,-DSTREW_SANITIZE=ON -DSTREW_BUILD_TESTS=ON -DSTREW_CUDA=OFF)
 	$(CTEST) --test-dir $(BUILD)/sanitize
+
+# No task's memory depends on the instruction set, so one is built. The compiler is Clang so that
+# this build can hold a second compiler to the digests too.
+races: ## Run concurrent callers under ThreadSanitizer, and check Clang's bits
+	$(call configure,races,-DSTREW_BUILD_TESTS=ON -DSTREW_CUDA=OFF -DSTREW_ISAS=baseline \
+	  -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ \
+	  -DCMAKE_CXX_FLAGS_RELEASE='-O1 -gline-tables-only' -DCMAKE_CXX_FLAGS=-fsanitize=thread)
+	cmake --build $(BUILD)/races --parallel $(JOBS) --target races_test digests
+	$(CTEST) --test-dir $(BUILD)/races -R '^(ConcurrentCallers|Digests)'
+
+portability: ## Check the bits of Clang with the newest Highway, and of aarch64 under qemu
+	BUILD=$(BUILD) JOBS=$(JOBS) scripts/portability.sh
 
 # The kernels have one source for all instruction sets, so clang-tidy reads it for one. It looks
 # for its settings above each file, and the tests' unity files lie in the build folder.

@@ -1,14 +1,16 @@
 #!/usr/bin/env bash
 # Installs the Debian or Ubuntu packages that strew needs; `make` does the rest of the set-up.
-# With --lint, also those for `make lint` and `make format`.
+# --clang adds those for `make lint`, `format` and `races`; --all, those for `make portability` too.
 set -euo pipefail
 
 packages=(ca-certificates cmake g++ libdlpack-dev libgtest-dev libhwy-dev make ninja-build pkgconf
   python3-dev python3-venv)
+clang=(clang clang-format clang-tidy libclang-rt-dev libomp-dev)
 case "$*" in
   "") ;;
-  --lint) packages+=(clang-format clang-tidy libomp-dev) ;;
-  *) echo "usage: $0 [--lint]" >&2; exit 2 ;;
+  --clang) packages+=("${clang[@]}") ;;
+  --all) packages+=("${clang[@]}" g++-aarch64-linux-gnu qemu-user) ;;
+  *) echo "usage: $0 [--clang | --all]" >&2; exit 2 ;;
 esac
 
 if ! command -v apt-get >/dev/null; then
