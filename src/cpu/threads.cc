@@ -79,6 +79,16 @@ struct Tasks {
   }
 };
 
+/// Not inline: Clang starts OpenMP on entry to any function with a parallel region, and a call on
+/// the caller's pool should not.
+[[gnu::noinline]] void run_on_openmp(Tasks& tasks, int count) {
+  // A task goes to the same thread in every pass and call, and finds its data in that cache.
+#pragma omp parallel num_threads(team_size(count))
+  for (int index = omp_get_thread_num(); index < count; index += omp_get_num_threads()) {
+    Tasks::run(&tasks, index);
+  }
+}
+
 }  // namespace
 
 int get_num_threads() {
@@ -102,11 +112,7 @@ void cpu::run_tasks(const Context& context, int count, ThreadPool::Task task, vo
     for (int index = 0; index < count; ++index) task(state, index);
     return;
   }
-  // A task goes to the same thread in every pass and call, and finds its data in that cache.
-#pragma omp parallel num_threads(team_size(count))
-  for (int index = omp_get_thread_num(); index < count; index += omp_get_num_threads()) {
-    Tasks::run(&tasks, index);
-  }
+  run_on_openmp(tasks, count);
 }
 
 }  // namespace strew
