@@ -89,7 +89,7 @@ class Grouper {
     const std::int64_t filled = first_segments_.back();
     Builder builder({problem_.entries, compact ? filled : problem_.rows, std::ssize(sorted_),
                      filled, in_order,
-                     compact ? std::optional(problem_.targets.depth) : std::nullopt});
+                     compact ? std::make_optional(problem_.targets.depth) : std::nullopt});
     builder.with_ids([&](auto* ids) {
       if (compact && std::ssize(sorted_) < problem_.entries) std::fill_n(ids, problem_.entries, -1);
       parallel_for(execution_.context, workers_, [&](int worker) {

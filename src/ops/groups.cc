@@ -55,7 +55,7 @@ Context building(Context context) {
 /// A dense copy of an array, on any device.
 Tensor copy_to(Device device, const ConstView& view, const Context& context) {
   const Device origin = view.device();
-  const Tensor dense = gather_nd(view, ConstView(nullptr, DType::kInt32, {0}, origin), {}, context);
+  Tensor dense = gather_nd(view, ConstView(nullptr, DType::kInt32, {0}, origin), {}, context);
   if (origin == device) return dense;
   const std::size_t bytes = dense.size() * item_size(dense.dtype());
   std::shared_ptr<void> memory = ops::backend_for(device).allocate(bytes, false, device, context);
@@ -174,14 +174,15 @@ Tensor Groups::counts(const Context& context) const {
                      context);
 }
 
-Groups Groups::to(Device target, const Context& context) const {
-  if (target == device()) return *this;
+Groups Groups::to(Device device, const Context& context) const {
+  const Device origin = ids().device();
+  if (device == origin) return *this;
   // The context's stream belongs to one device, so the way between two leads over the CPU.
-  if (device() != Device{} && target != Device{}) return to({}).to(target, context);
+  if (origin != Device{} && device != Device{}) return to({}).to(device, context);
   const Context resources = building(context);
   std::optional<Tensor> moved_keys;
-  if (keys()) moved_keys = copy_to(target, *keys(), resources);
-  return from_parts(copy_to(target, ids(), resources), shape(), moved_keys, resources);
+  if (keys()) moved_keys = copy_to(device, *keys(), resources);
+  return from_parts(copy_to(device, ids(), resources), shape(), moved_keys, resources);
 }
 
 }  // namespace strew

@@ -270,7 +270,7 @@ TEST(HugeStrides, TheRowsOrColumnsOfEveryArrayMayBeGigabytesApart) {
         for (int axis = 0; axis < array.rank(); ++axis) {
           strides[axis] = axis == far_axis % array.rank() ? k2To32 : item_size(array.dtype());
         }
-        const View view(memory.data(), array.dtype(), array.shape(), strides);
+        View view(memory.data(), array.dtype(), array.shape(), strides);
         unpack(pack(array), view);
         return view;
       };

@@ -127,7 +127,8 @@ HWY_INLINE void fold_strip(const FoldJob& job, const Ranking<Bits>& ranking, std
   constexpr std::int64_t kItem = sizeof(Bits);
   const L lanes(ranking);
   const auto number_of = [&](std::int64_t entry) HWY_ATTR __attribute__((always_inline)) {
-    return L::all(static_cast<typename Ranking<Bits>::Lane>(job.positions[entry] + 1));
+    const typename Ranking<Bits>::UnsignedLane position = job.positions[entry];
+    return L::all(static_cast<typename Ranking<Bits>::Lane>(position + 1));
   };
   std::int64_t entry = job.starts[segment];
   const bool has_start = job.origin >= Origin::kOutRow;
