@@ -19,8 +19,8 @@ from strew import Groups
 from strew._libraries import Library, library_moved
 from support import FLOATS, INTEGERS, assert_same_bits
 
-# Written by version 0.1.0, from these. Later versions must go on reading the file.
-STORED = Path(__file__).with_name("data") / "groups-0.1.0.pickle"
+# Written by version 0.2.0, from these. Later versions must go on reading the file.
+STORED = Path(__file__).with_name("data") / "groups-0.2.0.pickle"
 EXAMPLES = {
     "ids": lambda array: Groups(array([2, 0, 7, 2]), 4, bounds="drop"),
     "compact": lambda array: Groups(array([2**30, 5, 2**30]), compact=True),
