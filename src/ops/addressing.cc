@@ -46,6 +46,11 @@ Addressing address_tuples(std::string_view op, const Indices& indices, Named<Dim
 Addressing address_slices(std::string_view op, Named<Indices> indices, Named<Dims> table,
                           int axis) {
   const Groups* groups = indices.value.groups();
+  // A grid without axes takes up none of the table's, so it may stand after the last of them.
+  const int rank = table.value.size();
+  if (groups && groups->shape().empty() && axis >= -rank - 1 && axis <= rank) {
+    return address_by_groups(op, indices.name, *groups, table, axis < 0 ? axis + rank + 1 : axis);
+  }
   const int found = find_axis(op, table, axis);
   if (groups == nullptr) return {{found, found + 1}, {found, found + 1}, {0, indices.value.rank()}};
   // A negative axis counts as in the values, where the entries take up one.

@@ -132,6 +132,14 @@ def test_offsets_stand_for_sorted_ids(make):
         assert_same_bits(actual, wanted)
 
 
+@pytest.mark.parametrize("axis", [1, -1])
+def test_a_grid_without_axes_may_follow_the_last_axis(axis):
+    groups = Groups.from_coords(np.zeros((3, 0), np.int64), ())
+    sums = strew.segment_sum(np.array([[1.0, 2, 3], [4, 5, 6]]), groups, axis=axis)
+    assert sums.tolist() == [6, 15]
+    assert strew.gather(sums, groups, axis=axis).tolist() == [[6, 6, 6], [15, 15, 15]]
+
+
 @given(make=makers)
 def test_coordinates_give_results_in_the_shape_of_the_grid(make):
     grid, batch = make.sizes(make.pick([0, 1, 2, 3])), make.batch()
